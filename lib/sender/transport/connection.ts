@@ -26,6 +26,8 @@ export class Connection {
   /** When the last request was written, by `performance.now()`, and how long its status took. */
   sentAt: number | undefined;
   answerMs: number | undefined;
+  /** What the last answer's `Retry-After` asked for, whatever its status and with no upper limit. */
+  retryAfterMs: number | undefined;
   answers = 0;
   isClosed = false;
   readonly #socket: TLSSocket;
@@ -65,6 +67,7 @@ export class Connection {
       if (this.isClosed) return reject(new AttemptFailure('connection'));
       const sentAt = performance.now();
       this.sentAt = sentAt;
+      this.retryAfterMs = undefined;
       // Timers run before sockets are read, and after a stall of ours the answer may be there already.
       const expire = (): unknown => setImmediate(() => this.#settle === settle && this.close('timeout'));
       const timer = setTimeout(expire, Math.ceil(deadline - sentAt));
@@ -74,6 +77,7 @@ export class Connection {
         if (typeof outcome === 'number') {
           this.answers++;
           this.answerMs = performance.now() - sentAt;
+          this.retryAfterMs = this.#response?.retryAfterMs;
           this.wasIdle = true;
           resolve(outcome);
         } else {

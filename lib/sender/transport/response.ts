@@ -8,6 +8,8 @@ const FRAMING_HEADER = /\n(content-length|transfer-encoding|connection|keep-aliv
 // Any status is taken however it is written, but a connection is reused only after a head that all parsers read alike.
 const STRICT_HEAD = /^HTTP\/1\.1 \d{3}( [ -~]*)?\r\n([\w-]+:[\t -~\x80-\xff]*\r\n)*\r\n$/;
 const KEEP_SECONDS = /\nkeep-alive:[^\r\n]*\btimeout=(\d+)/i;
+const RETRY_AFTER = /\nretry-after:[ \t]*(?:(\d+(?:\.\d+)?)[ \t]*\r?\n|([a-z]{3}.* \d\d:\d\d:\d\d .*))/i;
+const DATE = /\ndate:(.*)/i;
 const CHUNK_SIZE = /([0-9a-f]{1,4})\r\n/iy;
 
 /** `complete` means that the connection can carry another request, and `spent` that it never will. */
@@ -18,6 +20,7 @@ export class ResponseReader {
   status: number | undefined;
   /** How long the server says that it keeps an idle connection. */
   keepSeconds: number | undefined;
+  retryAfterMs: number | undefined;
   #text = '';
   #headStart = 0;
   #isStrict = true;
@@ -52,6 +55,7 @@ export class ResponseReader {
       this.status = status;
       const kept = KEEP_SECONDS.exec(head);
       this.keepSeconds = kept ? Number(kept[1]) : undefined;
+      this.retryAfterMs = retryAfterMsOf(head);
       this.#framing = this.#isStrict && status !== 101 ? framingOf(head, status) : undefined;
       this.#text = this.#text.slice(end);
       return 'complete';
@@ -66,6 +70,14 @@ export class ResponseReader {
     if (body.length === length) return 'complete';
     return body.length < length ? 'reading' : 'spent';
   }
+}
+
+/** A date is measured from the answer's own `Date` if it has one, because the server's clock may be wrong. */
+function retryAfterMsOf(head: string): number | undefined {
+  const [, seconds, date] = RETRY_AFTER.exec(head) ?? [];
+  if (date === undefined) return seconds === undefined ? undefined : Number(seconds) * 1_000;
+  const waitMs = Date.parse(`${date} GMT`) - (Date.parse(`${DATE.exec(head)?.[1]} GMT`) || Date.now());
+  return waitMs >= 0 ? waitMs : undefined;
 }
 
 /** Undefined unless the receiver keeps the connection open and says, in one way only, where the body ends. */

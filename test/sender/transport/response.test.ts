@@ -57,3 +57,33 @@ test('headers may total 64 KiB, interim answers included', () => {
   expect(read(sized(65537))).toEqual([undefined, 'spent']);
   expect(read('HTTP/1.1 102 Processing\r\n\r\n'.repeat(3000))).toEqual([undefined, 'spent']);
 });
+
+function retryAfterMs(...fields) {
+  const reader = new ResponseReader();
+  reader.read(Buffer.from(head(...fields)));
+  return reader.retryAfterMs;
+}
+
+test.each([
+  ['7', 7_000],
+  ['\t0 ', 0],
+  ['1.5', 1_500],
+  ['Sun, 06 Nov 1994 08:49:37 GMT', 30_000],
+  ['Sunday, 06-Nov-94 08:49:37 GMT', 30_000],
+  ['Sun Nov  6 08:49:37 1994', 30_000],
+  ['Sun, 06 Nov 1994 08:49:06 GMT', undefined],
+  ['Sun, 66 Nov 1994 08:49:37 GMT', undefined],
+  ['-5', undefined],
+  ['5 minutes', undefined],
+  ['1e3', undefined],
+  ['May 2999', undefined],
+  ['', undefined],
+])('Retry-After: %j asks for %s ms, by the clock of the server', (value, expected) => {
+  expect(retryAfterMs('Date: Sun, 06 Nov 1994 08:49:07 GMT', `Retry-After: ${value}`)).toBe(expected);
+});
+
+test('a date in Retry-After is measured by our clock when the server gives none', () => {
+  const inAnHour = new Date(Date.now() + 3_600_000).toUTCString();
+  expect(retryAfterMs(`retry-after:${inAnHour}`) / 60_000).toBeCloseTo(60, 0);
+  expect(retryAfterMs('X-Retry-After: 5')).toBeUndefined();
+});
