@@ -10,7 +10,7 @@ import { INSPECTION } from './inspection.ts';
 import { INTERVENTION } from './intervention.ts';
 import { KEYS } from './keys.ts';
 
-// To add a command, give it an entry in one of these, and its options and view in lib/cli/operator-commands.ts.
+// To add a command, give it an entry in one of these, and its options and view in lib/cli/commands/.
 const COMMANDS = { ...INSPECTION, ...INTERVENTION, ...KEYS };
 type Commands = typeof COMMANDS;
 type Name = keyof Commands;
