@@ -3,10 +3,12 @@ import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type OfferedEvent, publishBatch } from '../store/events.ts';
 import { parseJson } from './http/body.ts';
-import { membersAt, repeatsName } from './json-spans.ts';
+import { membersAt, repeatsName, type Span } from './json-spans.ts';
 import { readEvent, stringIn } from './offered-event.ts';
 
 export type Intake = (event: SQSEvent) => Promise<SQSBatchResponse>;
+
+type Message = NonNullable<OfferedEvent['message']>;
 
 export interface IntakeDependencies {
   database: Database;
@@ -21,10 +23,12 @@ export function createIntake({ database, log }: IntakeDependencies): Intake {
   /** Answers with the messages that were not stored. */
   async function publish(records: SQSRecord[]): Promise<SQSRecord[]> {
     try {
-      const events = records.map((record) => readMessage(record.body));
+      const events = records.map(({ body, messageId, attributes }) =>
+        readMessage(body, { id: messageId, source: attributes.SenderId }),
+      );
       for (const [index, outcome] of (await publishBatch(database, events)).entries()) {
-        if (typeof outcome === 'object')
-          log.warn({ message_id: records[index]?.messageId, ...outcome }, 'event rejected');
+        const { id, source } = events[index]?.message ?? {};
+        if (typeof outcome === 'object') log.warn({ message_id: id, source, ...outcome }, 'event rejected');
       }
       return [];
     } catch (error) {
@@ -42,19 +46,40 @@ export function createIntake({ database, log }: IntakeDependencies): Intake {
   };
 }
 
-/** A message is one event, or an EventBridge envelope whose `detail` is one. */
-function readMessage(body: string): OfferedEvent {
-  const unreadable = (fault: string): OfferedEvent => ({ scopeId: null, id: null, type: null, data: body, fault });
+/**
+ * A message is one event, an EventBridge envelope whose `detail` is one, or an SNS envelope around either. An envelope's
+ * id and source replace the queue's, because those are what the ledger knows the message by.
+ */
+function readMessage(body: string, message: Message): OfferedEvent {
+  const unreadable = (fault: string): OfferedEvent => ({
+    scopeId: null,
+    id: null,
+    type: null,
+    data: body,
+    fault,
+    message,
+  });
   const json = parseJson(Buffer.from(body));
   if ('fault' in json) return unreadable('the message is not valid JSON');
 
   const text = json.text.trim();
   const members = membersAt(text);
-  const [detailType, detail, scope] = ['detail-type', 'detail', 'scope_id'].map((name) =>
-    members.find((member) => member.name === name),
-  );
-  if (scope || !detailType || !detail) return readEvent(text, { start: 0, end: text.length });
+  const member = (name: string): Span | undefined => members.find((candidate) => candidate.name === name);
+  const stringAt = (name: string): string | null => {
+    const span = member(name);
+    return stringIn(span && text.slice(span.start, span.end));
+  };
+  const [detail, topic] = [member('detail-type') && member('detail'), stringAt('TopicArn')];
+  if (member('scope_id') || !(detail || topic)) return { ...readEvent(text, { start: 0, end: text.length }), message };
   if (repeatsName(members)) return unreadable('a field of the envelope is given twice');
-  // The envelope's own `id` never stands in for the event's: EventBridge makes a new one each time an event is put.
-  return readEvent(text, detail, stringIn(text.slice(detailType.start, detailType.end)));
+
+  if (detail) {
+    // The envelope's own `id` never stands in for the event's: EventBridge makes a new one each time an event is put.
+    const event = readEvent(text, detail, stringAt('detail-type'));
+    return { ...event, message: { id: stringAt('id') ?? message.id, source: stringAt('source') } };
+  }
+  const notification = { id: stringAt('MessageId') ?? message.id, source: topic };
+  if (stringAt('Type') === 'Notification') return readMessage(stringAt('Message') ?? '', notification);
+  const fault = "SNS wants the subscription confirmed; subscribe from the queue's own account instead";
+  return { ...unreadable(fault), message: notification };
 }

@@ -10,12 +10,15 @@ export interface OfferedEvent {
   data: string;
   /** Why this could not be read as an event. It is rejected as `invalid_event`, with this as the detail. */
   fault?: string;
+  /** The intake queue's message that held it, which is kept only with a rejection. */
+  message?: { id: string; source: string | null };
 }
 
 export type Outcome = 'accepted' | 'duplicate' | { code: Rejection; detail: string };
 
 /** Stores the events in one transaction, and answers in their order. */
 export async function publishBatch(database: Database, events: OfferedEvent[]): Promise<Outcome[]> {
+  const isQueued = events.some((event) => event.message);
   const answers = await database.call<string[]>(
     'publish_batch',
     events.map((event) => storable(event.scopeId)),
@@ -23,6 +26,8 @@ export async function publishBatch(database: Database, events: OfferedEvent[]): 
     events.map((event) => (event.fault ? null : storable(event.type))),
     events.map((event) => storable(event.data)),
     events.some((event) => event.fault) ? events.map((event) => event.fault) : null,
+    isQueued ? events.map(({ message }) => storable(message?.id ?? null)) : null,
+    isQueued ? events.map(({ message }) => storable(message?.source ?? null)) : null,
   );
   return answers.map((answer) => {
     if (answer === 'accepted' || answer === 'duplicate') return answer;

@@ -27,6 +27,9 @@ export interface RejectedEvent {
   detail: string | null;
   /** Of the part of its data that was kept. */
   data_bytes: number | null;
+  /** For a message from the intake queue: the id that its sender was given, and where it came from. */
+  message_id: string | null;
+  source: string | null;
   rejected_at: string;
 }
 

@@ -175,9 +175,10 @@ end $$;
 
 -- For POST /v1/events and the intake queue, which have checked that each `p_data` is JSON. Where the caller could not
 -- read an event, `p_faults` says why, and the event's type is null. The answers are in the order given: 'accepted',
--- 'duplicate', or a rejection as '<code>: <detail>'.
+-- 'duplicate', or a rejection as '<code>: <detail>'. The intake queue also says which message each event came in.
 create or replace function webhooks.publish_batch(
-  p_scope_ids text[], p_ids text[], p_types text[], p_data text[], p_faults text[] default null
+  p_scope_ids text[], p_ids text[], p_types text[], p_data text[], p_faults text[] default null,
+  p_message_ids text[] default null, p_sources text[] default null
 ) returns text[] language plpgsql as $$
 declare
   v_count integer := cardinality(p_ids);
@@ -204,6 +205,10 @@ begin
     end if;
     if v_result not in ('accepted', 'duplicate') then
       v_result := v_result || ': ' || current_setting('webhooks.rejection_detail');
+      if p_message_ids[n] is not null then
+        update webhooks.rejected_events set message_id = left(p_message_ids[n], 256), source = left(p_sources[n], 512)
+        where key = (select currval('webhooks.rejected_events_key_seq'));
+      end if;
     end if;
     v_results[n] := v_result;
   end loop;

@@ -1,23 +1,5 @@
 -- What the person on call reads: the service as a whole, one scope, and rejected events.
 
--- How long one snapshot or transaction has kept vacuum from removing finished work. PostgreSQL hides when other roles'
--- transactions began but shows their ids, so this measures from when it first saw the oldest id.
-create or replace function webhooks.oldest_snapshot_seconds() returns integer language plpgsql as $$
-declare
-  v_now timestamptz := clock();
-  v_horizon text := (
-    select id::text from (
-      select backend_xmin as id from pg_stat_activity
-      where coalesce(datname, current_database()) = current_database()
-        and backend_type is distinct from 'autovacuum worker'
-      union all
-      select xmin from pg_replication_slots) held
-    where id is not null order by age(id) desc limit 1);
-begin
-  update oldest_snapshot set horizon = v_horizon, since = v_now where horizon is distinct from v_horizon;
-  return (select greatest(0, floor(extract(epoch from v_now - since))) from oldest_snapshot);
-end $$;
-
 -- The figures behind the alarms. Paused scopes and endpoints are left out of the oldest due binding.
 create or replace function webhooks.read_gauges() returns json language plpgsql as $$
 declare
@@ -51,6 +33,7 @@ returns json language sql stable as $$
   select json_build_object(
     'number', p_rejected.key::text, 'scope_id', p_rejected.scope_id, 'id', p_rejected.id, 'type', p_rejected.type,
     'code', p_rejected.code, 'detail', p_rejected.detail, 'data_bytes', octet_length(p_rejected.data),
+    'message_id', p_rejected.message_id, 'source', p_rejected.source,
     'rejected_at', webhooks.rfc3339(p_rejected.rejected_at))
 $$;
 

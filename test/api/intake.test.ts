@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { createIntake } from '../../lib/api/intake.ts';
+import { rejectionsView } from '../../lib/cli/views/status.ts';
 import { roleConnection } from '../../lib/local/postgres/owner.ts';
 import { createLog } from '../../lib/runtime/log.ts';
 import { openDatabase } from '../../lib/store/database.ts';
+import { listRejections } from '../../lib/store/on-call.ts';
 import { createTestDatabase } from '../support/database.ts';
 
 const database = await createTestDatabase();
@@ -23,11 +25,18 @@ const storedBody = async (id) =>
   (await rowsOf('select body from webhooks.events where id = $1', id))[0]?.body.toString();
 const event = (id, more = '"type":"deposit.settled",') => `{"scope_id":"${scope}","id":"${id}",${more}"data":${DATA}}`;
 const envelope = (detail, type = 'Ledger Event') =>
-  `{"version":"0","id":"${randomUUID()}","detail-type":"${type}","source":"ledger","resources":[],"detail":${detail}}`;
+  `{"version":"0","id":"put-1","detail-type":"${type}","source":"ledger","resources":[],"detail":${detail}}`;
+const TOPIC = 'arn:aws:sns:eu-west-1:111122223333:ledger';
+const notification = (Message, Type = 'Notification') =>
+  JSON.stringify({ Type, MessageId: 'sns-1', TopicArn: TOPIC, Message, SignatureVersion: '1' }, null, 2);
 
 /** Answers with the places of the messages that SQS is to offer again. */
 async function consume(bodies, through = publisher) {
-  const Records = bodies.map((body, index) => ({ messageId: String(index), body }));
+  const Records = bodies.map((body, index) => ({
+    messageId: String(index),
+    body,
+    attributes: { SenderId: 'AROA:ledger' },
+  }));
   const { batchItemFailures } = await createIntake({ database: through, log })({ Records });
   return batchItemFailures.map((failure) => Number(failure.itemIdentifier));
 }
@@ -45,6 +54,12 @@ test.each([
     'an envelope whose detail-type is the type',
     (id) => envelope(event(id, ''), 'withdrawal.terminal'),
     'withdrawal.terminal',
+  ],
+  ["SNS's envelope", (id) => notification(event(id)), 'deposit.settled'],
+  [
+    "EventBridge's envelope in SNS's",
+    (id) => notification(envelope(event(id, ''), 'deposit.settled')),
+    'deposit.settled',
   ],
 ])('%s is stored once, with the text of its data', async (_, messageOf, type) => {
   const id = randomUUID();
@@ -71,8 +86,27 @@ test.each([
   const [kept, ...others] = await rowsOf('select detail, data from webhooks.rejected_events');
   expect([kept.detail, others]).toEqual([expect.stringContaining(detail), []]);
   expect(poison.replace('\0', '\uFFFD')).toContain(kept.data);
-  expect(JSON.parse(logs.at(-1))).toMatchObject({ message: 'event rejected', message_id: '1', detail: kept.detail });
+  expect(JSON.parse(logs.at(-1))).toMatchObject({ message: 'event rejected', detail: kept.detail });
   expect(logs.join()).not.toContain('secret');
+});
+
+test('each rejected message is shown with the id that its sender was given, and with where it came from', async () => {
+  await rowsOf('delete from webhooks.rejected_events');
+  const messages = [
+    ['{}', 'scope_id is missing', '0', 'AROA:ledger'],
+    [envelope('{}'), 'scope_id is missing', 'put-1', 'ledger'],
+    [notification('text'), 'the message is not valid JSON', 'sns-1', TOPIC],
+    [notification(envelope(event('bad id'))), 'id must be 1 to 128', 'put-1', 'ledger'],
+    [notification('Visit…', 'SubscriptionConfirmation'), 'SNS wants the subscription confirmed', 'sns-1', TOPIC],
+    [envelope('{}').replace('ledger', '\\u0000'), 'scope_id is missing', 'put-1', '\uFFFD'],
+  ];
+  expect(await consume([...messages.map(([body]) => body), event(randomUUID())])).toEqual([]);
+
+  const view = rejectionsView(await listRejections(database.as('operator'), { limit: 10 }));
+  expect(view.split('\n').slice(1).reverse()).toEqual(
+    messages.map(([, fault, id, source]) => expect.stringMatching(`${fault}.* \\(message ${id} from ${source}\\)$`)),
+  );
+  expect(JSON.parse(logs.at(-2))).toMatchObject({ message: 'event rejected', message_id: 'sns-1', source: TOPIC });
 });
 
 test('a message that fails the statement is the only one to be offered again', async () => {

@@ -186,7 +186,7 @@ describe("the bundles, each in a fresh process with the template's environment",
 
   test('store an event from the intake queue', async () => {
     const event = { scope_id: randomUUID(), id: 'evt_queued', type: 'deposit.settled', data: {} };
-    const Records = [{ messageId: '1', body: JSON.stringify(event) }];
+    const Records = [{ messageId: '1', body: JSON.stringify(event), attributes: {} }];
     expect(await lambdas.intake.invoke({ Records })).toEqual({ batchItemFailures: [] });
     const { results } = await request('publish', 'POST', '/v1/events', { body: JSON.stringify({ events: [event] }) });
     expect(results).toEqual([{ id: 'evt_queued', status: 'duplicate' }]);

@@ -53,7 +53,8 @@ export function rejectionsTable(rejections: RejectedEvent[]): string {
   );
 }
 
-/** A rejection from 0.1.0 has no detail, so its size is the best clue. */
-function faultOf({ detail, data_bytes }: RejectedEvent): string | null {
+function faultOf({ detail, data_bytes, message_id, source }: RejectedEvent): string | null {
+  if (message_id !== null) return `${detail} (message ${message_id}${source ? ` from ${source}` : ''})`;
+  // A rejection from 0.1.0 has no detail, so its size is the best clue.
   return detail ?? (data_bytes === null ? null : `${amount(data_bytes, 'byte')} of data`);
 }

@@ -51,11 +51,15 @@ export async function startIntakeQueue({
         QueueUrl,
         MaxNumberOfMessages: INTAKE_LIMITS.messagesPerInvocation,
         WaitTimeSeconds: WAIT_SECONDS,
+        MessageSystemAttributeNames: ['SenderId'],
       }),
       { abortSignal: stopping.signal },
     );
     if (Messages.length === 0) return;
-    const Records = Messages.map(({ MessageId, Body }) => ({ messageId: MessageId, body: Body }) as SQSRecord);
+    const Records = Messages.map(
+      ({ MessageId, Body, Attributes = {} }) =>
+        ({ messageId: MessageId, body: Body, attributes: Attributes }) as SQSRecord,
+    );
     const failed = (await handler({ Records })).batchItemFailures.map((failure) => failure.itemIdentifier);
     for (const { MessageId = '', ReceiptHandle } of Messages) {
       if (!failed.includes(MessageId)) await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
