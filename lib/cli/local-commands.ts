@@ -12,6 +12,7 @@ import type { LocalOperator } from './operator-commands.ts';
 export function addLocalCommands(program: Command): void {
   withServerOptions(program.command('start').description('run the whole service'))
     .option('--database-url <url>', 'keep the data in this PostgreSQL database')
+    .option('--allow-origin <url>', "let your own back-office's dev server write too; may be repeated", origins)
     .option('--role-prefix <prefix>', "for its roles' names, if that server has another installation", rolePrefix)
     .addOption(new Option('--signing <mode>', 'what signs events').choices(SIGNING_MODES).default('kms'))
     .option('--aws-endpoint <url>', "use an emulator's SQS and KMS, such as http://localhost:4566")
@@ -89,6 +90,11 @@ function originOption(): Option {
 function portNumber(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a number from 0 to 65535.');
+}
+
+function origins(text: string, earlier: string[] = []): string[] {
+  if (/^https?:\/\/[^*,]+$/i.test(text) && URL.canParse(text)) return [...earlier, new URL(text).origin];
+  throw new InvalidArgumentError('Give one origin, such as http://localhost:5173.');
 }
 
 function rolePrefix(text: string): string {

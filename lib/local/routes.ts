@@ -7,6 +7,7 @@ import { type Issuer, JWKS_PATH } from './issuer.ts';
 import { hostSchema, type LocalInternet } from './network/internet.ts';
 
 const HOSTS_PATH = '/_local/hosts';
+const TOKENS_PATH = '/_local/tokens';
 
 const tokenRequest = z.strictObject({
   kind: z.enum(['session', 'step_up']),
@@ -18,17 +19,21 @@ interface Parts {
   internet: LocalInternet;
   keys: KeySource;
   operator: Operator;
+  /** The origins that may write. */
+  origins: string[];
 }
 
 /** The routes that exist only on the local stack. */
-export function mountLocalRoutes(gateway: Gateway, { issuer, internet, keys, operator }: Parts): void {
+export function mountLocalRoutes(gateway: Gateway, { issuer, internet, keys, operator, origins }: Parts): void {
   function route(
     method: string,
     path: string,
     answer: (request: IncomingMessage, response: ServerResponse) => unknown,
   ): void {
     gateway.mount(path, async (request, response) => {
-      refuseOtherSites(request);
+      // A team's own back-office needs tokens, and its dev server's proxy may have changed the Host header.
+      const isForBackOffice = path === TOKENS_PATH && origins.includes(request.headers.origin ?? '');
+      if (!isForBackOffice) refuseOtherSites(request);
       if (request.method !== method) {
         response.setHeader('Allow', method);
         throw new GatewayProblem(405, 'method_not_allowed', `Use ${method}.`);
@@ -40,7 +45,7 @@ export function mountLocalRoutes(gateway: Gateway, { issuer, internet, keys, ope
 
   route('GET', JWKS_PATH, () => issuer.jwks);
 
-  route('POST', '/_local/tokens', async (request) => {
+  route('POST', TOKENS_PATH, async (request) => {
     const { kind, claims } = checked(tokenRequest, await readJson(request));
     return { token: await issuer.token(kind, claims) };
   });

@@ -46,6 +46,8 @@ const GRACE_MS = 4_000;
 export interface StackOptions extends Omit<RoleOptions, 'warn'> {
   /** By default a free one. */
   port?: number;
+  /** Origins that may write besides the stack's own, such as a dev server that proxies `/v1/bo`. */
+  allowOrigin?: string[];
   /** By default a throwaway cluster, whose commits wait for the disk if it is `durable`. */
   databaseUrl?: string;
   durable?: boolean;
@@ -119,14 +121,15 @@ async function assemble(options: StackOptions, teardown: Teardown): Promise<Loca
   const internet = teardown.add(await startInternet(receiver.port));
   const issuer = await createIssuer(origin);
   const { identity } = issuer;
+  const origins = [origin, ...(options.allowOrigin ?? [])];
 
   const operator = createOperator({ database: as.operator, kms: keys.client, log: logOf('operator') });
   Object.assign(gateway.lambdas, {
     'read-api': createReadApi({ database: as.read_api, log: logOf('read-api'), identity }),
-    'write-api': createWriteApi({ database: as.write_api, log: logOf('write-api'), identity, origins: [origin] }),
+    'write-api': createWriteApi({ database: as.write_api, log: logOf('write-api'), identity, origins }),
     publish: createPublishApi({ database: as.publish_api, log: logOf('publish') }),
   });
-  mountLocalRoutes(gateway, { issuer, internet, keys, operator });
+  mountLocalRoutes(gateway, { issuer, internet, keys, operator, origins });
   mountBackOffice(gateway, issuer);
   const intake = teardown.add(
     await startIntakeQueue({

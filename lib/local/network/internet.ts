@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { connect, type Socket } from 'node:net';
 import { createSecureContext, createServer, type SecureContext, type TLSSocket } from 'node:tls';
 import { z } from 'zod';
@@ -8,10 +9,13 @@ import { LOOPBACK, listenOnLoopback } from './loopback.ts';
 // This address is only a DNS answer for the address policy to judge. Nothing connects to it.
 const PUBLIC_ADDRESS = '93.184.215.14';
 
+const BAD_CERTIFICATES = ['expired', 'wrong_name', 'untrusted', 'incomplete_chain'] as const;
+
 export const hostSchema = z.strictObject({
   a: z.array(z.ipv4()).optional(),
   aaaa: z.array(z.ipv6()).optional(),
   forward_port: z.int().min(1).max(65_535).optional(),
+  certificate: z.enum(BAD_CERTIFICATES).optional(),
 });
 export type HostSettings = z.output<typeof hostSchema>;
 
@@ -30,18 +34,30 @@ export async function startInternet(defaultPort: number): Promise<LocalInternet>
   const hosts = new Map<string, HostSettings>();
   const certificates = new Map<string, Promise<SecureContext>>();
 
+  const served = new Set<TLSSocket>();
   const dialled = new Set<Socket>();
   let isUp = true;
+
+  async function certificateFor(hostname: string): Promise<SecureContext> {
+    const fault = hosts.get(hostname)?.certificate;
+    const issuer = fault === 'untrusted' ? await createCertificateAuthority() : authority;
+    const pem = await issuer.issue(fault === 'wrong_name' ? `not.${hostname}` : hostname, {
+      notAfter: fault === 'expired' ? new Date(Date.now() - 60_000) : undefined,
+      intermediate: fault === 'incomplete_chain' ? 'omitted' : undefined,
+    });
+    return createSecureContext(pem);
+  }
 
   const server = createServer({
     noDelay: true,
     SNICallback(hostname, done) {
-      const certificate = certificates.get(hostname) ?? authority.issue(hostname).then(createSecureContext);
+      const certificate = certificates.get(hostname) ?? certificateFor(hostname);
       certificates.set(hostname, certificate);
       certificate.then((context) => done(null, context), done);
     },
   });
   server.on('secureConnection', (socket) => {
+    served.add(socket.once('close', () => served.delete(socket)));
     forward(socket, () => hosts.get(String(socket.servername))?.forward_port ?? defaultPort);
   });
   const { port, stop } = await listenOnLoopback(server);
@@ -64,7 +80,16 @@ export async function startInternet(defaultPort: number): Promise<LocalInternet>
       },
       trust: authority.trust,
     },
-    setHost: (hostname, settings) => void hosts.set(hostname.toLowerCase(), settings),
+    setHost(name, settings) {
+      const hostname = name.toLowerCase();
+      if (settings.certificate !== hosts.get(hostname)?.certificate) {
+        certificates.delete(hostname);
+        // Neither a resumed session nor a connection that is kept alive would see the new certificate.
+        server.setTicketKeys(randomBytes(48));
+        for (const socket of served) if (socket.servername === hostname) socket.destroy();
+      }
+      hosts.set(hostname, settings);
+    },
     setUp(up) {
       isUp = up;
       if (!up) for (const socket of dialled) socket.destroy(new Error('The network is down'));
