@@ -7,7 +7,7 @@ import { type IdentitySettings, identitySchema } from '../contract/identity.ts';
 import type { Keyset } from '../contract/keyset.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
-import { readIntegrations } from '../store/endpoints.ts';
+import { readIntegrations, readWebhookStatus } from '../store/endpoints.ts';
 import { listDeliveries, listResends, listRevisions, readMissed } from '../store/history.ts';
 import { type PublishedKey, readPublishedKeys } from '../store/signing-keys.ts';
 import { requireOwnScope, requireReader } from './auth/access.ts';
@@ -43,6 +43,10 @@ export function createReadApi({ database, log, ...settings }: ReadApiDependencie
     async readIntegrations(request) {
       const query = await authorisedQuery(request, integrationsQuerySchema);
       return respond(200, await readIntegrations(database, query.scope_id));
+    },
+    async readWebhookStatus(request) {
+      const query = await authorisedQuery(request, integrationsQuerySchema);
+      return respond(200, await readWebhookStatus(database, query.scope_id));
     },
     async listDeliveries(request) {
       const query = await authorisedQuery(request, deliveriesQuerySchema);

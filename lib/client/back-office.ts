@@ -1,5 +1,5 @@
 import { API_VERSION, type BindingState, type Route } from '../contract/delivery.ts';
-import { guardedWriter, request } from './managing/requests.ts';
+import { guardedWriter, request, type WriteOptions } from './managing/requests.ts';
 import type {
   Delivery,
   EndpointChange,
@@ -16,6 +16,7 @@ import type {
 
 export { checkUrl } from '../contract/url-policy.ts';
 export { BackOfficeError, type FieldError } from './managing/error.ts';
+export type { WriteOptions } from './managing/requests.ts';
 export type * from './managing/types.ts';
 
 /**
@@ -53,6 +54,21 @@ export interface Paging extends Period {
 }
 
 /**
+ * What the platform has decided about the account. During a pause, events wait and spend no attempt.
+ *
+ * @example
+ * const isHeld = ({ paused, paused_endpoints }: WebhookStatus) => paused || paused_endpoints.includes(endpoint.id);
+ */
+export interface WebhookStatus {
+  scope_id: string;
+  /** Nothing is sent, and saves are refused. */
+  closed: boolean;
+  paused: boolean;
+  paused_endpoints: string[];
+  limits: { endpoints: number; enabled_endpoints: number };
+}
+
+/**
  * The back-office's routes. A refusal throws a `BackOfficeError`.
  *
  * @example
@@ -60,14 +76,15 @@ export interface Paging extends Period {
  */
 export interface BackOffice {
   integrations(): Promise<Integrations>;
+  status(): Promise<WebhookStatus>;
   deliveries(id: string, query?: Paging & { state?: BindingState; event_id?: string }): Promise<Page<Delivery>>;
   revisions(id: string, query?: Paging): Promise<Page<Revision>>;
   /** Counts the missed events or, given `since`, what a redelivery of that period would send. */
   missed(id: string, query?: Period & { include_pending?: boolean }): Promise<Missed>;
   resends(id: string, query?: Paging): Promise<Page<Resend>>;
   /** Asks `stepUp` only once the service has found the fields in order. */
-  saveEndpoint(change: EndpointChange, stepUp: StepUp): Promise<EndpointReceipt>;
-  redeliver(redelivery: Redelivery, stepUp: StepUp): Promise<RedeliveryReceipt>;
+  saveEndpoint(change: EndpointChange, stepUp: StepUp, options?: WriteOptions): Promise<EndpointReceipt>;
+  redeliver(redelivery: Redelivery, stepUp: StepUp, options?: WriteOptions): Promise<RedeliveryReceipt>;
   /** One attempt with a `webhook.test` event. Its result appears in `deliveries`. */
   sendTest(id: string, route: Route): Promise<{ event_id: string }>;
 }
@@ -94,19 +111,36 @@ export function createBackOffice({ scopeId, baseUrl = '', headers = {} }: BackOf
     return request(`${url}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`, { headers });
   }
 
+  const deliveries: BackOffice['deliveries'] = (id, query) => read(`${endpointUrl(id)}/deliveries`, query);
+
+  /**
+   * Whether a resend that repeats an unanswered one could send something twice. A resend of several events cannot,
+   * because it takes only what is owed by then. Nor can that of one event whose latest delivery has failed.
+   */
+  async function couldSendTwice(redelivery: Redelivery): Promise<boolean> {
+    if (!('event_id' in redelivery)) return false;
+    const { items } = await deliveries(redelivery.id, { event_id: redelivery.event_id, limit: 1 });
+    return items.some(({ state }) => state === 'pending' || state === 'delivered');
+  }
+
   return {
     integrations: () => read(`${root}/integrations`),
-    deliveries: (id, query) => read(`${endpointUrl(id)}/deliveries`, query),
+    status: () => read(`${root}/webhook-status`),
+    deliveries,
     revisions: (id, query) => read(`${endpointUrl(id)}/revisions`, query),
     missed: (id, query) => read(`${endpointUrl(id)}/missed`, query),
     resends: (id, query) => read(`${endpointUrl(id)}/resends`, query),
-    saveEndpoint: ({ id, version, ...fields }, stepUp) =>
-      write(
-        { method: 'PUT', url: endpointUrl(id), version, body: bodyOf({ api_version: API_VERSION, ...fields }) },
-        stepUp,
-      ),
-    redeliver: ({ id, version, ...events }, stepUp) =>
-      write({ method: 'POST', url: `${endpointUrl(id)}/redeliveries`, version, body: bodyOf(events) }, stepUp),
+    saveEndpoint({ id, version, ...fields }, stepUp, options) {
+      const body = bodyOf({ api_version: API_VERSION, ...fields });
+      // A version can be saved over only once, so the same save again is always a retry.
+      return write({ method: 'PUT', url: endpointUrl(id), version, body, isRetry: async () => true }, stepUp, options);
+    },
+    redeliver(redelivery, stepUp, options) {
+      const { id, version, ...events } = redelivery;
+      const url = `${endpointUrl(id)}/redeliveries`;
+      const isRetry = (): Promise<boolean> => couldSendTwice(redelivery);
+      return write({ method: 'POST', url, version, body: bodyOf(events), isRetry }, stepUp, options);
+    },
     sendTest: (id, route) =>
       request(`${endpointUrl(id)}/tests`, { method: 'POST', headers: jsonHeaders, body: bodyOf({ route }) }),
   };

@@ -12,6 +12,7 @@ type Fits<Served extends Declared, Declared> = Served;
 
 export type Conformance = [
   Fits<Endpoints.Integrations, BackOffice.Integrations>,
+  Fits<Endpoints.WebhookStatus, BackOffice.WebhookStatus>,
   Fits<Endpoints.Receipt, BackOffice.EndpointReceipt>,
   Fits<History.Delivery, BackOffice.Delivery>,
   Fits<History.Revision, BackOffice.Revision>,

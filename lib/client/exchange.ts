@@ -8,7 +8,9 @@ export interface Answer {
 
 /** An answer counts only once its body has arrived, so one that is cut short is lost like any other. */
 export async function exchange(url: string | URL, init: RequestInit, timeoutMs: number): Promise<Answer> {
-  const response = await fetch(url, { ...init, redirect: 'manual', signal: AbortSignal.timeout(timeoutMs) });
+  const timeout = AbortSignal.timeout(timeoutMs);
+  const signal = init.signal ? AbortSignal.any([init.signal, timeout]) : timeout;
+  const response = await fetch(url, { ...init, redirect: 'manual', signal });
   return { status: response.status, text: await response.text() };
 }
 

@@ -73,3 +73,12 @@ export const integrationsSchema = z.strictObject({
   endpoints: z.array(endpointSchema),
 });
 export type Integrations = z.output<typeof integrationsSchema>;
+
+export const webhookStatusSchema = z.object({
+  scope_id: uuid,
+  closed: z.boolean().describe('The platform has offboarded the scope, so nothing is sent and saves are refused.'),
+  paused: z.boolean().describe('The platform has paused this scope. Its events wait, and spend no attempt.'),
+  paused_endpoints: z.array(uuid).describe('The endpoints that the platform has paused one by one.'),
+  limits: z.object({ endpoints: count, enabled_endpoints: count }),
+});
+export type WebhookStatus = z.output<typeof webhookStatusSchema>;

@@ -1,5 +1,11 @@
 import type { z } from 'zod';
-import { endpointRequestSchema, integrationsQuerySchema, integrationsSchema, receiptSchema } from './endpoints.ts';
+import {
+  endpointRequestSchema,
+  integrationsQuerySchema,
+  integrationsSchema,
+  receiptSchema,
+  webhookStatusSchema,
+} from './endpoints.ts';
 import { batchSchema, deliveredEventSchema, publishResultsSchema } from './events.ts';
 import {
   deliveriesQuerySchema,
@@ -24,6 +30,7 @@ import type { RouteName } from './routes.ts';
 /** The schemas that the OpenAPI document names. */
 export const SCHEMAS = {
   Integrations: integrationsSchema,
+  WebhookStatus: webhookStatusSchema,
   EndpointRequest: endpointRequestSchema,
   Receipt: receiptSchema,
   Delivery: deliverySchema,
@@ -82,6 +89,14 @@ export const OPERATIONS: Record<RouteName, Operation> = {
     query: integrationsQuerySchema,
     response: 'Integrations',
     successes: { 200: 'Hosts and counts, never URLs.' },
+    refusals: [401, 403],
+  },
+  readWebhookStatus: {
+    summary: 'Read whether the platform has paused or closed the scope, and its limits',
+    description: READER,
+    query: integrationsQuerySchema,
+    response: 'WebhookStatus',
+    successes: { 200: "Never an operator's name or reason." },
     refusals: [401, 403],
   },
   putEndpoint: {

@@ -11,6 +11,7 @@ export interface ApiRoute {
 
 export const API_ROUTES = {
   readIntegrations: { method: 'GET', path: '/v1/bo/integrations', lambda: 'read-api', access: 'session' },
+  readWebhookStatus: { method: 'GET', path: '/v1/bo/webhook-status', lambda: 'read-api', access: 'session' },
   putEndpoint: { method: 'PUT', path: '/v1/bo/webhooks/{id}', lambda: 'write-api', access: 'session' },
   listDeliveries: { method: 'GET', path: '/v1/bo/webhooks/{id}/deliveries', lambda: 'read-api', access: 'session' },
   listRevisions: { method: 'GET', path: '/v1/bo/webhooks/{id}/revisions', lambda: 'read-api', access: 'session' },

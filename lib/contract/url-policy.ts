@@ -26,7 +26,10 @@ export type UrlRule = keyof typeof URL_RULES;
 /** Where a rule can be broken in several ways, the first pattern that matches the URL says which. */
 const PARTICULARS: Partial<Record<UrlRule, [RegExp, string][]>> = {
   scheme: [[/^https:\/\/https?:?\/\//i, 'The URL starts twice. Keep one https:// before the host.']],
-  character: [[/ /, 'The URL holds a space. Remove it.']],
+  character: [
+    [/ /, 'The URL holds a space. Remove it.'],
+    [/\p{Cf}/u, 'The URL holds an invisible character, which pasting can bring along. Type the URL by hand.'],
+  ],
   host: [
     [/^https:\/\/[^/]*[A-Z]/, 'Write the host in lower case.'],
     [/^https:\/\/[^/.]*(\/|$)/, 'Write the host in full, such as hooks.merchant.co.'],
@@ -53,12 +56,17 @@ const PCHARS = /^[A-Za-z0-9._~!$&'()*+,;=:@/-]*$/;
  * checkUrl('https://hooks.merchant.co/in?a=1'); // { ok: false, rule: 'query', detail: '…' }
  */
 export function checkUrl(raw: string): UrlVerdict {
+  return checkUrlAmong(raw, (host) => parse(host, { extractHostname: false }).isIcann === true);
+}
+
+/** The list of public suffixes is large, so a page may do without it and leave that one check to the service. */
+export function checkUrlAmong(raw: string, isPublic: (host: string) => boolean): UrlVerdict {
   const pathStart = raw.indexOf('/', SCHEME.length);
   const authority = pathStart < 0 ? raw.slice(SCHEME.length) : raw.slice(SCHEME.length, pathStart);
   const path = raw.slice(SCHEME.length + authority.length);
   const host = authority.replace(/:443$/, '');
 
-  const rule = textFault(raw) ?? hostFault(host) ?? pathFault(path);
+  const rule = textFault(raw) ?? hostFault(host) ?? (isPublic(host) ? undefined : 'reserved_suffix') ?? pathFault(path);
   if (rule) {
     const particular = PARTICULARS[rule]?.find(([pattern]) => pattern.test(raw));
     return { ok: false, rule, detail: particular?.[1] ?? URL_RULES[rule] };
@@ -87,7 +95,6 @@ function hostFault(host: string): UrlRule | undefined {
   if (RESERVED.test(host)) return 'reserved_suffix';
   const labels = host.split('.');
   if (host.length > 253 || labels.length < 2 || !labels.every((label) => HOST_LABEL.test(label))) return 'host';
-  if (!parse(host, { extractHostname: false }).isIcann) return 'reserved_suffix';
   return undefined;
 }
 

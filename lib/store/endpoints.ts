@@ -1,4 +1,4 @@
-import type { EndpointRequest, Integrations } from '../contract/endpoints.ts';
+import type { EndpointRequest, Integrations, WebhookStatus } from '../contract/endpoints.ts';
 import type { Database } from './database.ts';
 
 /** What makes a write conditional and safe to repeat. */
@@ -38,6 +38,10 @@ export type Declined =
 
 export function readIntegrations(database: Database, scopeId: string): Promise<Integrations> {
   return database.call('read_integrations', scopeId);
+}
+
+export function readWebhookStatus(database: Database, scopeId: string): Promise<WebhookStatus> {
+  return database.call('read_webhook_status', scopeId);
 }
 
 export function putEndpoint(

@@ -4,7 +4,7 @@ import { SignatureV4 } from '@smithy/signature-v4';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createBackOffice } from '../../lib/client/back-office.ts';
 import { createHttpPublisher } from '../../lib/client/publish.ts';
-import { merchantOn, newEndpoint } from '../client/merchant.ts';
+import { merchantOn, newEndpoint, recorder } from '../client/merchant.ts';
 import { serve } from '../client/serve.ts';
 import { documentedFetch } from '../support/openapi.ts';
 import { startTestStack } from '../support/stack.ts';
@@ -64,6 +64,46 @@ describe('the back-office client', () => {
     expect(await count()).toBe(2);
     await resend();
     expect(await count()).toBe(3);
+  });
+
+  test.each([
+    ['the missed events', { missed: true }],
+    ['a period', { since: '2020-01-01T00:00:00Z' }],
+    ['one event', { event_id: 'dep_1' }],
+  ])('a resend of %s is sent when an unanswered one has failed since', async (_name, events) => {
+    let isCut = false;
+    const merchant = await behind(({ headers }) => (isCut && headers['x-step-up-token'] ? 'lose' : undefined));
+    const id = await merchant.receiveAt((await recorder(() => 410)).port);
+    const failed = async () => (await merchant.endpoints())[0].deliveries.failed;
+    const resend = () => merchant.backOffice.redeliver({ id, version: 1, ...events }, merchant.stepUp);
+    await merchant.publish('dep_1');
+    await expect.poll(failed).toBe(1);
+
+    isCut = true;
+    await expect(resend()).rejects.toMatchObject({ code: 'no_answer' });
+    isCut = false;
+    await expect.poll(failed).toBe(2);
+    expect(await resend()).toMatchObject({ resend_id: '2', count: 1 });
+    await expect.poll(failed).toBe(3);
+  });
+
+  test("the caller's key says what is a retry, and an aborted write is not sent", async () => {
+    const { backOffice, stepUp, seen } = await behind();
+    const fields = change();
+    const save = (options) => backOffice.saveEndpoint(fields, stepUp, options);
+    await expect(save({ signal: AbortSignal.abort() })).rejects.toMatchObject({ code: 'no_answer' });
+    expect(seen).toEqual([]);
+    const receipt = await save({ idempotencyKey: 'first' });
+    expect(await save({ idempotencyKey: 'first' })).toEqual(receipt);
+    await expect(save({ idempotencyKey: 'second' })).rejects.toMatchObject({ code: 'version_mismatch' });
+  });
+
+  test('names a missing version, and sends nothing', async () => {
+    const { backOffice, stepUp, seen } = await behind();
+    await expect(backOffice.redeliver({ id: randomUUID(), missed: true }, stepUp)).rejects.toThrow(
+      /^version is undefined/,
+    );
+    expect(seen).toEqual([]);
   });
 
   test('asks for no step-up while a field is wrong, and writes nothing if step-up is declined', async () => {

@@ -40,8 +40,8 @@ export interface Problem {
 }
 
 /**
- * A refusal, with the service's stable `code`. After `no_answer` or a 5xx a write may have been committed: make
- * the same call again, which reuses its idempotency key.
+ * A refusal, with the service's stable `code`. After `no_answer` or a 5xx a write may have been committed. It is
+ * safe to make the same call again.
  *
  * @example
  * if (error instanceof BackOfficeError && error.code === 'version_mismatch') await showTheNewerVersion();

@@ -18,35 +18,56 @@ export async function request<Result>(url: string, init: RequestInit, tries = 1)
   );
 }
 
+/**
+ * Control over one write.
+ *
+ * @example
+ * const options: WriteOptions = { idempotencyKey: crypto.randomUUID() }; // Made when the dialog opens.
+ */
+export interface WriteOptions {
+  /** Names the person's intention. A call with the same key is a retry, and one with another key is not. */
+  idempotencyKey?: string;
+  /** Stops the waiting and the retries, with `no_answer`. A request that has left may still be stored. */
+  signal?: AbortSignal;
+}
+
 interface GuardedWrite {
   method: 'PUT' | 'POST';
   url: string;
   version: number;
   body: string;
+  /** Asked when the caller gives no key, and the same write was sent before with no known result. */
+  isRetry(): Promise<boolean>;
 }
 
 /** Sends a write without a token, which validates it and yields the challenge, and then the same bytes with one. */
 export function guardedWriter(
   headers: Record<string, string>,
-): <Result>(write: GuardedWrite, stepUp: StepUp) => Promise<Result> {
-  // A write keeps its key until it is known to be committed, so that trying again can at most replay it.
+): <Result>(write: GuardedWrite, stepUp: StepUp, options?: WriteOptions) => Promise<Result> {
+  // The key of each write that was sent with its token and is not known to be committed.
   const unsettledKeys = new Map<string, string>();
 
-  return async <Result>(write: GuardedWrite, stepUp: StepUp) => {
-    const identity = JSON.stringify(write);
-    const key = unsettledKeys.get(identity) ?? crypto.randomUUID();
-    unsettledKeys.set(identity, key);
+  return async <Result>(write: GuardedWrite, stepUp: StepUp, { idempotencyKey, signal }: WriteOptions = {}) => {
+    const { method, url, version, body } = write;
+    if (!/^\d+$/.test(String(version))) {
+      const detail = `version is ${version}. Give the endpoint's current version, or 0 to create an endpoint.`;
+      throw new BackOfficeError({ code: 'invalid_request', detail }, undefined);
+    }
+    const identity = JSON.stringify([url, version, body]);
+    const unsettled = unsettledKeys.get(identity);
+    const key = idempotencyKey ?? (unsettled && (await write.isRetry()) ? unsettled : crypto.randomUUID());
 
     const send = (proof: Record<string, string>): Promise<Result> => {
-      const guards = { 'Idempotency-Key': key, 'X-Correlation-Id': key, 'If-Match': `"${write.version}"` };
-      const init = { method: write.method, body: write.body, headers: { ...headers, ...guards, ...proof } };
-      return request(write.url, init, WRITE_TRIES);
+      const guards = { 'Idempotency-Key': key, 'X-Correlation-Id': key, 'If-Match': `"${version}"` };
+      return request(url, { method, body, signal, headers: { ...headers, ...guards, ...proof } }, WRITE_TRIES);
     };
 
     try {
       const receipt = await send({}).catch(async (error: BackOfficeError) => {
         if (!error.requestDigest) throw error;
-        return send({ 'X-Step-Up-Token': await stepUp(error.requestDigest, key) });
+        const token = await stepUp(error.requestDigest, key);
+        unsettledKeys.set(identity, key);
+        return send({ 'X-Step-Up-Token': token });
       });
       unsettledKeys.delete(identity);
       return receipt;
