@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { deploymentSchema } from '../lib/contract/deployment.ts';
 import { applyDeployment, refuseEmptyDatabase } from '../lib/deploy/deployment.ts';
 import { AWS_CLIENT_LIMITS } from '../lib/runtime/aws.ts';
-import { createLog } from '../lib/runtime/log.ts';
+import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings } from '../lib/runtime/rds.ts';
 import { readSettings } from '../lib/runtime/settings.ts';
 import type { DatabaseLogin } from '../lib/store/database.ts';
@@ -19,8 +19,10 @@ const kms = new KMSClient(limits);
 const log = createLog('migrate');
 const migrations = fileURLToPath(new URL('migrations', import.meta.url));
 
+export const handler: typeof run = withLogsWritten(run);
+
 /** Deleting the stack leaves the data alone. */
-export async function handler(event: CdkCustomResourceEvent): Promise<CdkCustomResourceResponse> {
+async function run(event: CdkCustomResourceEvent): Promise<CdkCustomResourceResponse> {
   if (event.RequestType !== 'Delete') {
     const deployment = deploymentSchema.parse(JSON.parse(event.ResourceProperties.Deployment));
     const owner = await readOwner();

@@ -2,7 +2,7 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { z } from 'zod';
 import { AWS_CLIENT_LIMITS } from '../lib/runtime/aws.ts';
-import { createLog } from '../lib/runtime/log.ts';
+import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings, proxyConnection } from '../lib/runtime/rds.ts';
 import { openForSelfCheck, type SelfChecking, withSelfCheck } from '../lib/runtime/self-check.ts';
 import { readSettings } from '../lib/runtime/settings.ts';
@@ -20,11 +20,13 @@ const links = {
   eventBusName: settings.EVENT_BUS_NAME,
 };
 
-export const handler: SelfChecking<Scheduler> = withSelfCheck(
-  createScheduler({
-    database: openDatabase({ ...login, max: 4 }),
-    ...links,
-    log: createLog('scheduler'),
-  }),
-  schedulerSelfCheck({ database: openForSelfCheck(login), ...links }),
+export const handler: SelfChecking<Scheduler> = withLogsWritten(
+  withSelfCheck(
+    createScheduler({
+      database: openDatabase({ ...login, max: 4 }),
+      ...links,
+      log: createLog('scheduler'),
+    }),
+    schedulerSelfCheck({ database: openForSelfCheck(login), ...links }),
+  ),
 );

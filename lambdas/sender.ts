@@ -1,7 +1,7 @@
 import { KMSClient } from '@aws-sdk/client-kms';
 import { z } from 'zod';
 import { AWS_CLIENT_LIMITS } from '../lib/runtime/aws.ts';
-import { createLog } from '../lib/runtime/log.ts';
+import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings, proxyConnection } from '../lib/runtime/rds.ts';
 import { openForSelfCheck, type SelfChecking, withSelfCheck } from '../lib/runtime/self-check.ts';
 import { readSettings } from '../lib/runtime/settings.ts';
@@ -29,12 +29,14 @@ const links = {
   controlHosts: settings.CONTROL_HOSTS,
 };
 
-export const handler: SelfChecking<Sender> = withSelfCheck(
-  createSender({
-    // The role's statements end after 5 s, and a sender must soon try again if its connection died in a failover.
-    database: openDatabase({ ...login, query_timeout: 6_000 }),
-    ...links,
-    log: createLog('sender'),
-  }),
-  senderSelfCheck({ database: openForSelfCheck(login), ...links }),
+export const handler: SelfChecking<Sender> = withLogsWritten(
+  withSelfCheck(
+    createSender({
+      // The role's statements end after 5 s, and a sender must soon try again if its connection died in a failover.
+      database: openDatabase({ ...login, query_timeout: 6_000 }),
+      ...links,
+      log: createLog('sender'),
+    }),
+    senderSelfCheck({ database: openForSelfCheck(login), ...links }),
+  ),
 );

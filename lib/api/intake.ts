@@ -1,4 +1,4 @@
-import type { SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import type { SQSBatchItemFailure, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type OfferedEvent, publishBatch } from '../store/events.ts';
@@ -20,29 +20,27 @@ export interface IntakeDependencies {
  * among the rejected events, since trying again would not mend it. Any other is left for SQS to offer again.
  */
 export function createIntake({ database, log }: IntakeDependencies): Intake {
-  /** Answers with the messages that were not stored. */
-  async function publish(records: SQSRecord[]): Promise<SQSRecord[]> {
-    try {
-      const events = records.map(({ body, messageId, attributes }) =>
-        readMessage(body, { id: messageId, source: attributes.SenderId }),
-      );
-      for (const [index, outcome] of (await publishBatch(database, events)).entries()) {
-        const { id, source } = events[index]?.message ?? {};
-        if (typeof outcome === 'object') log.warn({ message_id: id, source, ...outcome }, 'event rejected');
-      }
-      return [];
-    } catch (error) {
-      // One message can fail the whole statement, for example by waiting for a ledger's open transaction that holds
-      // the same id. Trying each alone lets the others through.
-      if (records.length > 1) return (await Promise.all(records.map((record) => publish([record])))).flat();
-      log.error({ error, message_id: records[0]?.messageId }, 'message not published');
-      return records;
+  async function publish(records: SQSRecord[]): Promise<void> {
+    const events = records.map(({ body, messageId, attributes }) =>
+      readMessage(body, { id: messageId, source: attributes.SenderId }),
+    );
+    for (const [index, outcome] of (await publishBatch(database, events)).entries()) {
+      const { id, source } = events[index]?.message ?? {};
+      if (typeof outcome === 'object') log.warn({ message_id: id, source, ...outcome }, 'event rejected');
     }
   }
 
   return async ({ Records }) => {
-    const failed = await publish(Records);
-    return { batchItemFailures: failed.map((record) => ({ itemIdentifier: record.messageId })) };
+    const batchItemFailures: SQSBatchItemFailure[] = [];
+    const publishAlone = (record: SQSRecord): Promise<void> =>
+      publish([record]).catch((error) => {
+        log.error({ error, message_id: record.messageId }, 'message not published');
+        batchItemFailures.push({ itemIdentifier: record.messageId });
+      });
+    // One message can fail the whole statement, for example by waiting for a ledger's open transaction that holds the
+    // same id, so each is then tried alone. That is also a second try, and SQS would offer the next only minutes later.
+    await publish(Records).catch(() => Promise.all(Records.map(publishAlone)));
+    return { batchItemFailures };
   };
 }
 

@@ -12,6 +12,9 @@ export interface Database {
   close(): Promise<void>;
 }
 
+// How long a connection may lie unused. The proxy drops one after five minutes.
+const IDLE_MS = 10_000;
+
 // SQLSTATEs, or their classes. The connection or log-in failed, or the server is short of something or shutting down.
 const CONNECTION_FAULTS = /^(08|28|3D|53|57)/;
 // A standby after a failover, an idle transaction, a serialisation failure or deadlock, a lock timeout, a disk error.
@@ -60,15 +63,40 @@ function isOurFault(error: Error): error is pg.DatabaseError {
 }
 
 export function openDatabase(connection: DatabaseLogin): Database {
-  const pool = new pg.Pool({ max: 2, connectionTimeoutMillis: 5_000, query_timeout: 10_000, ...connection });
-  // The pool drops an idle connection that breaks; without a listener, that would end the process.
-  pool.on('error', () => {});
+  const limits = { max: 2, connectionTimeoutMillis: 5_000, query_timeout: 10_000, idleTimeoutMillis: IDLE_MS };
+  const pool = new pg.Pool({ ...limits, ...connection });
+  // Without these listeners a connection that breaks would end the process. Its query, if any, reports the error.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  const lastUsedAt = new WeakMap<pg.PoolClient, number>();
+
+  /**
+   * The pool closes idle connections by a timer, which stands still while Lambda has the function frozen. The proxy may
+   * have dropped them meanwhile, so they are also judged by the time of day.
+   */
+  async function liveConnection(): Promise<pg.PoolClient> {
+    for (;;) {
+      const client = await pool.connect();
+      if (Date.now() - (lastUsedAt.get(client) ?? Date.now()) <= IDLE_MS) return client;
+      client.release(true);
+    }
+  }
+
+  async function query(text: string, values: unknown[]): Promise<pg.QueryResult> {
+    const client = await liveConnection();
+    const result = await client.query(text, values).catch((error) => {
+      client.release(true);
+      throw error;
+    });
+    lastUsedAt.set(client, Date.now());
+    client.release();
+    return result;
+  }
 
   return {
     async call<Result>(name: string, ...args: unknown[]): Promise<Result> {
       const placeholders = args.map((_, index) => `$${index + 1}`).join(', ');
       try {
-        const { rows } = await pool.query(`select webhooks.${name}(${placeholders}) as result`, args);
+        const { rows } = await query(`select webhooks.${name}(${placeholders}) as result`, args);
         return rows[0].result;
       } catch (caught) {
         const error = caught as Error;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
 import { createIntake } from '../../lib/api/intake.ts';
 import { rejectionsView } from '../../lib/cli/views/status.ts';
-import { roleConnection } from '../../lib/local/postgres/owner.ts';
+import { roleConnection, withClient } from '../../lib/local/postgres/owner.ts';
 import { createLog } from '../../lib/runtime/log.ts';
 import { openDatabase } from '../../lib/store/database.ts';
 import { listRejections } from '../../lib/store/on-call.ts';
@@ -38,7 +38,7 @@ async function consume(bodies, through = publisher) {
     attributes: { SenderId: 'AROA:ledger' },
   }));
   const { batchItemFailures } = await createIntake({ database: through, log })({ Records });
-  return batchItemFailures.map((failure) => Number(failure.itemIdentifier));
+  return batchItemFailures.map((failure) => Number(failure.itemIdentifier)).sort();
 }
 
 test.each([
@@ -124,4 +124,19 @@ test('a message that fails the statement is the only one to be offered again', a
 
 test('while the database refuses, every message is offered again, bad ones included', async () => {
   expect(await consume([event('a'), 'text', event('b')], database.as('read_api'))).toEqual([0, 1, 2]);
+});
+
+test('a lone message whose connection breaks is tried again at once', async () => {
+  const [id, ledger] = [randomUUID(), await database.owner.connect()];
+  onTestFinished(() => ledger.release(true));
+  await ledger.query('begin; lock table webhooks.events');
+  const consumed = consume([event(id)], database.as('publish_api'));
+  const endWaiting = `select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = '${new URL(database.url).pathname.slice(1)}' and wait_event_type = 'Lock'`;
+  await expect
+    .poll(async () => (await withClient(inject('superuserUrl'), (it) => it.query(endWaiting))).rowCount)
+    .toBe(1);
+  await ledger.query('rollback');
+  expect(await consumed).toEqual([]);
+  expect(await storedBody(id)).toContain(DATA);
 });

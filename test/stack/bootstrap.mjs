@@ -1,5 +1,6 @@
 // Stands in for Lambda's runtime, and for the network: no look-up or socket of a bundle leaves loopback.
 import { Resolver } from 'node:dns/promises';
+import fs from 'node:fs';
 import { Socket } from 'node:net';
 import { pathToFileURL } from 'node:url';
 
@@ -21,6 +22,17 @@ Socket.prototype.connect = function (...given) {
   );
 };
 
+// Lambda would freeze the process with these writes unfinished.
+let unfinishedWrites = 0;
+const { write } = fs;
+fs.write = (...given) => {
+  unfinishedWrites++;
+  write(...given.slice(0, -1), (...outcome) => {
+    unfinishedWrites--;
+    given.at(-1)(...outcome);
+  });
+};
+
 const { handler } = await import(pathToFileURL(`${asset}/index.mjs`));
 process.on('message', async ({ event, milliseconds, alias }) => {
   const deadline = Date.now() + milliseconds;
@@ -30,7 +42,9 @@ process.on('message', async ({ event, milliseconds, alias }) => {
     getRemainingTimeInMillis: () => deadline - Date.now(),
   };
   try {
-    process.send({ result: await handler(event, context) });
+    const result = await handler(event, context);
+    if (unfinishedWrites > 0) throw new Error('The handler returned before its log was written.');
+    process.send({ result });
   } catch (error) {
     process.send({ error: error.stack });
   }
