@@ -13,7 +13,7 @@ export interface RouteId {
   route: Route;
 }
 
-/** A place among a route's bindings, which are ordered by due time (in microseconds) and then by id. */
+/** A place among a lane's bindings, which are ordered by due time (in microseconds) and then by id. */
 export interface Place {
   dueAt: number;
   id: number;
@@ -25,6 +25,7 @@ export interface Binding extends Place {
   seq: number;
   eventId: string;
   attempt: number;
+  isResend: boolean;
   body: string;
   /** Stored by an earlier attempt, and not yet verified. */
   signature: string | null;
@@ -51,20 +52,24 @@ export interface AttemptResult {
 }
 
 export interface Want extends RouteId {
+  /** The lane: retries and resends, or else first attempts. Without it, both are read as one. */
+  isRepeat?: boolean;
   after: Place;
   limit: number;
   needsDetails: boolean;
 }
 
 export interface WakeUp extends RouteId {
+  isRepeat: boolean;
   scopeId: string;
   dueAt: number;
 }
 
-/** `isExhausted` says that the route has no more bindings that are due. */
 export interface Taken {
   bindings: Binding[];
+  /** A read that the tick had no rows or bytes left for may come without them. */
   details: RouteDetails | undefined;
+  /** The read came to the end of the lane's due bindings before it reached any limit. */
   isExhausted: boolean;
 }
 
@@ -80,6 +85,10 @@ export interface TickCall {
   isLast?: boolean;
   /** The oldest tick that began a request which is not reported yet. Giving it asks for `upkeep`. */
   oldestUnsettled?: number;
+  /** Goes with `oldestUnsettled`: the endpoints whose due bindings are waiting for their own servers. */
+  limitedEndpoints?: number[];
+  /** Takes no wake-ups and leases no scopes, which makes a call that only fences cheaper. */
+  skipsWakeUps?: boolean;
   /** Looks only at the newest wake-ups, which is enough for most ticks unless the last answer `isBehind`. */
   recentOnly?: boolean;
   results?: AttemptResult[];
@@ -87,10 +96,17 @@ export interface TickCall {
   signatures?: Map<number, string>;
   /** The requests that are ready to be written. */
   fences?: Binding[];
+  /** Served in this order, until the rows or the bytes are used up. */
   wants?: Want[];
-  /** For the bodies of all taken bindings together. */
+  /** These two are for all taken bindings together. Wake-ups come first, and leave half of each to any wants. */
+  mostRows?: number;
   mostBytes?: number;
   releasedScopes?: string[];
+  /**
+   * The released scopes' requests that passed the fence and are not reported yet. No sender gets those bindings until
+   * this one reports them, lapses, or shows by `oldestUnsettled` or `isLast` that it has no result for them.
+   */
+  inFlight?: Binding[];
   windows?: (RouteId & { state: object })[];
 }
 
@@ -104,7 +120,7 @@ export interface TickAnswer {
   begun: Set<Binding>;
   /** One for each want. */
   taken: Taken[];
-  /** Each comes with the first few bindings from its due time on. */
+  /** Each comes with its lane's first few bindings from its due time on, and with details if its lease is new. */
   wakeUps: (WakeUp & { taken: Taken })[];
   isBehind: boolean;
   /** Whether it is this sender's turn to check readiness, how many others run, and whether one of them has room. */
@@ -112,21 +128,28 @@ export interface TickAnswer {
 }
 
 /** Rows are arrays, and positions count from 1. */
-interface RawAnswer extends Pick<TickAnswer, 'standing' | 'upkeep'> {
-  begun?: number[] | null;
-  taken?: {
-    bindings: [number, number, number, number, number, string, string, string | null][] | null;
-    details: Record<number, RouteDetails> | null;
-    isCut: boolean | null;
-  } | null;
-  wakeUps?: {
-    scope_ids: string[] | null;
+interface RawTaken {
+  bindings: [number, number, number, number, number, boolean, string, string, string | null][] | null;
+  details: Record<number, RouteDetails> | null;
+  cutAt: number | null;
+}
+
+interface RawWakeUps {
+  scopeIds: string[];
+  reads: {
     endpoint_keys: number[];
     generations: number[];
     routes: Route[];
-    dues: number[];
-    is_behind: boolean | null;
-  } | null;
+    are_repeats: boolean[];
+    after_dues: number[];
+  };
+  isBehind: boolean;
+  taken: RawTaken;
+}
+
+interface RawAnswer extends Pick<TickAnswer, 'standing' | 'upkeep'> {
+  begun?: number[] | null;
+  work?: { taken: RawTaken | null; wakeUps: RawWakeUps | null } | null;
 }
 
 export interface Admission {
@@ -145,83 +168,97 @@ export async function tick(database: Database, pointer: string, call: TickCall):
   return answerOf(call, await database.call('tick', pointer, JSON.stringify(columnsOf(call))));
 }
 
-/** PostgreSQL reads a few long arrays much faster than many small objects. */
+/** The call as the SQL type `tick_call`. What is empty is left out, so that its step is skipped. */
 function columnsOf(call: TickCall): object {
-  const { results, fences, wants, signatures } = call;
+  const { results = [], fences, wants = [], signatures, inFlight } = call;
   const now = performance.now();
   return {
     number: call.number,
-    answered: call.answered,
+    last_answered: call.answered,
     fingerprint: SCHEMA_FINGERPRINT,
     kid: call.kid,
-    first_read: FIRST_READ,
-    most_bytes: call.mostBytes ?? 0,
-    recent_only: call.recentOnly,
     is_open: call.isOpen,
     is_last: call.isLast,
     oldest_unsettled: call.oldestUnsettled,
-    released_scopes: call.releasedScopes?.length ? call.releasedScopes : undefined,
-    windows: call.windows?.length ? call.windows : undefined,
-    ...(signatures &&
-      signatures.size > 0 && { signed_seqs: [...signatures.keys()], signatures: [...signatures.values()] }),
-    ...(results && {
-      result_endpoints: results.map(({ binding }) => binding.endpointKey),
-      result_bindings: results.map(({ binding }) => binding.id),
-      result_numbers: results.map(({ binding }) => binding.attempt),
+    limited_endpoints: unlessEmpty(call.limitedEndpoints),
+    results: unlessEmpty(results) && {
+      ...keysOf(results.map(({ binding }) => binding)),
       // An age and not a time, so that only the database's clock counts.
-      result_ages: results.map(({ startedAt }) => Math.round(now - startedAt)),
-      result_durations: results.map(({ durationMs }) => durationMs),
-      result_statuses: results.map(({ status }) => status),
-      result_failures: results.map(({ failure }) => failure),
-    }),
-    ...(fences && {
-      fence_endpoints: fences.map(({ endpointKey }) => endpointKey),
-      fence_bindings: fences.map(({ id }) => id),
-      fence_numbers: fences.map(({ attempt }) => attempt),
-    }),
-    ...(wants && {
-      want_endpoints: wants.map(({ endpointKey }) => endpointKey),
-      want_generations: wants.map(({ generation }) => generation),
-      want_routes: wants.map(({ route }) => route),
-      want_after_dues: wants.map(({ after }) => after.dueAt),
-      want_after_ids: wants.map(({ after }) => after.id),
-      want_limits: wants.map(({ limit }) => limit),
-      want_details: wants.map(({ needsDetails }) => needsDetails),
-    }),
+      ages: results.map(({ startedAt }) => Math.round(now - startedAt)),
+      durations: results.map(({ durationMs }) => durationMs),
+      statuses: results.map(({ status }) => status),
+      failures: results.map(({ failure }) => failure),
+    },
+    ...(signatures?.size && { signed_seqs: [...signatures.keys()], signatures: [...signatures.values()] }),
+    fences: keysOf(fences),
+    wants: unlessEmpty(wants) && {
+      endpoint_keys: wants.map(({ endpointKey }) => endpointKey),
+      generations: wants.map(({ generation }) => generation),
+      routes: wants.map(({ route }) => route),
+      are_repeats: wants.map(({ isRepeat }) => isRepeat),
+      after_dues: wants.map(({ after }) => after.dueAt),
+      after_ids: wants.map(({ after }) => after.id),
+      limits: wants.map(({ limit }) => limit),
+      need_details: wants.map(({ needsDetails }) => needsDetails),
+    },
+    skips_wake_ups: call.skipsWakeUps,
+    recent_only: call.recentOnly,
+    first_read: FIRST_READ,
+    most_rows: call.mostRows ?? 2 ** 30,
+    most_bytes: call.mostBytes ?? 0,
+    released_scopes: unlessEmpty(call.releasedScopes),
+    in_flight: keysOf(inFlight),
+    windows: unlessEmpty(call.windows),
   };
 }
 
-function answerOf({ fences = [], wants = [] }: TickCall, raw: RawAnswer): TickAnswer {
-  const woken = raw.wakeUps;
-  const wakeUps = (woken?.scope_ids ?? []).map((scopeId, index) => {
-    const [endpointKey, generation, dueAt] = [
-      woken?.endpoint_keys[index],
-      woken?.generations[index],
-      woken?.dues[index],
-    ];
-    return { scopeId, endpointKey, generation, route: woken?.routes[index], dueAt, limit: FIRST_READ } as WakeUp & {
-      limit: number;
-    };
-  });
-  const reads = [...wants, ...wakeUps].map(({ endpointKey, limit }, index) => ({
-    endpointKey,
-    limit,
-    bindings: [] as Binding[],
-    details: raw.taken?.details?.[index + 1],
-    isExhausted: false,
-  }));
-  for (const [position, id, seq, dueAt, attempt, eventId, body, signature] of raw.taken?.bindings ?? []) {
-    const read = reads[position - 1];
-    read?.bindings.push({ endpointKey: read.endpointKey, id, seq, dueAt, attempt, eventId, body, signature });
-  }
-  for (const read of reads) read.isExhausted = !raw.taken?.isCut && read.bindings.length < read.limit;
+function unlessEmpty<Item>(items: Item[] | undefined): Item[] | undefined {
+  return items?.length ? items : undefined;
+}
 
+function keysOf(bindings: Binding[] = []): object | undefined {
+  if (bindings.length === 0) return undefined;
   return {
-    standing: raw.standing,
-    begun: new Set(raw.begun?.map((position) => fences[position - 1] as Binding)),
-    taken: reads.slice(0, wants.length),
-    wakeUps: wakeUps.map((wakeUp, index) => ({ ...wakeUp, taken: reads[wants.length + index] as Taken })),
-    isBehind: woken?.is_behind ?? false,
-    upkeep: raw.upkeep,
+    endpoint_keys: bindings.map(({ endpointKey }) => endpointKey),
+    binding_ids: bindings.map(({ id }) => id),
+    numbers: bindings.map(({ attempt }) => attempt),
   };
+}
+
+function answerOf({ fences = [], wants = [] }: TickCall, { standing, begun, work, upkeep }: RawAnswer): TickAnswer {
+  return {
+    standing,
+    begun: new Set(begun?.map((position) => fences[position - 1] as Binding)),
+    taken: takenOf(wants, work?.taken),
+    wakeUps: work?.wakeUps ? wakeUpsOf(work.wakeUps) : [],
+    isBehind: work?.wakeUps?.isBehind ?? false,
+    upkeep,
+  };
+}
+
+function wakeUpsOf({ scopeIds, reads, taken }: RawWakeUps): TickAnswer['wakeUps'] {
+  const firstReads = reads.endpoint_keys.map((endpointKey) => ({ endpointKey, limit: FIRST_READ }));
+  return takenOf(firstReads, taken).map((first, index) => ({
+    scopeId: scopeIds[index] as string,
+    endpointKey: reads.endpoint_keys[index] as number,
+    generation: reads.generations[index] as number,
+    route: reads.routes[index] as Route,
+    isRepeat: reads.are_repeats[index] as boolean,
+    dueAt: reads.after_dues[index] as number,
+    taken: first,
+  }));
+}
+
+/** A halted sender's reads are not made, and count as exhausted: its lanes are woken again when its leases end. */
+function takenOf(reads: Pick<Want, 'endpointKey' | 'limit'>[], raw: RawTaken | null | undefined): Taken[] {
+  const rows = reads.map((): Binding[] => []);
+  for (const [position, id, seq, dueAt, attempt, isResend, eventId, body, signature] of raw?.bindings ?? []) {
+    const { endpointKey } = reads[position - 1] as Want;
+    rows[position - 1]?.push({ endpointKey, id, seq, dueAt, attempt, isResend, eventId, body, signature });
+  }
+  return reads.map(({ limit }, index) => {
+    const bindings = rows[index] as Binding[];
+    const isWhole = index + 1 < (raw?.cutAt ?? Number.POSITIVE_INFINITY);
+    return { bindings, details: raw?.details?.[index + 1], isExhausted: isWhole && bindings.length < limit };
+  });
 }

@@ -19,8 +19,7 @@ end $$;
 -- nothing, so a report can be repeated. If its binding has been cancelled, the attempt is recorded and the binding
 -- stays cancelled. Ages and durations are in milliseconds. Ages count back from `p_now`, and retry delays run from it.
 create or replace function webhooks.record_attempts(
-  p_live bigint[], p_now timestamptz, p_endpoint_keys integer[], p_binding_ids bigint[], p_numbers smallint[],
-  p_ages float8[], p_durations integer[], p_statuses smallint[], p_failures text[]
+  p_live bigint[], p_now timestamptz, p_results webhooks.attempt_results
 ) returns void language plpgsql as $$
 declare
   v_tally record;
@@ -29,7 +28,9 @@ begin
   with recorded as (
     insert into attempts (endpoint_key, binding_id, number, started_at, duration_ms, http_status, failure)
     select endpoint_key, binding_id, number, p_now - age * interval '1 millisecond', duration, status, failure
-    from unnest(p_endpoint_keys, p_binding_ids, p_numbers, p_ages, p_durations, p_statuses, p_failures)
+    from unnest(
+        p_results.endpoint_keys, p_results.binding_ids, p_results.numbers, p_results.ages, p_results.durations,
+        p_results.statuses, p_results.failures)
       as given (endpoint_key, binding_id, number, age, duration, status, failure)
     on conflict do nothing
     returning *
@@ -99,22 +100,22 @@ declare
   v_places tid[];
   v_bindings open_bindings[];
 begin
-  select array_agg(b.ctid), array_agg(row(
-           b.id, b.event_seq, b.generation, coalesce(p_from + delay, 'infinity'), b.endpoint_key, b.version,
-           case when delay is null then b.attempts else number end, b.route, b.is_test, b.bound_at, b.is_resend,
-           null
-         )::open_bindings)
-  into v_places, v_bindings
-  from unnest(p_endpoint_keys, p_binding_ids, p_numbers) as given (endpoint_key, id, number),
-    lateral (select ctid, * from open_bindings where endpoint_key = given.endpoint_key and id = given.id offset 0) b,
-    lateral (select case when not b.is_test then retry_delay(number) end as delay) next;
-
-  -- We delete and insert because an update would need a join, whose plan could turn quadratic.
-  delete from open_bindings where ctid = any(v_places);
-  insert into open_bindings select * from unnest(v_bindings);
-  insert into wake_ups
-  select due_at, generation, (select scope_id from endpoints where key = endpoint_key), endpoint_key, route
-  from (select distinct due_at, generation, endpoint_key, route from unnest(v_bindings) where isfinite(due_at)) due;
+  -- A join in the update could get a plan that scans every binding, so the rows are found first.
+  v_places := array(
+    select (select ctid from open_bindings where endpoint_key = given.endpoint_key and id = given.id)
+    from unnest(p_endpoint_keys, p_binding_ids) as given (endpoint_key, id));
+  with moved as (
+    update open_bindings b
+    set (due_at, attempts) = (
+          select coalesce(p_from + delay, 'infinity'), case when delay is null then b.attempts else number end
+          from (select p_numbers[array_position(v_places, b.ctid)] as number offset 0) failed,
+            lateral (select case when not b.is_test then retry_delay(number) end as delay) next),
+        postponed_from = null
+    where ctid = any(v_places)
+    returning b
+  )
+  select array_agg(b) into v_bindings from moved;
+  perform wake_for(v_bindings);
 end $$;
 
 -- Keeps the endpoints' counts. It tells the platform once when an endpoint has only failed for five minutes, and once

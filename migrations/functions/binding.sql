@@ -35,6 +35,7 @@ declare
   v_now timestamptz := clock();
   v_keys integer[];
   v_counts bigint[];
+  v_added open_bindings[];
 begin
   with grouped as (
     select e.*, given.seqs, given.routes
@@ -44,18 +45,17 @@ begin
           select * from unnest(p_endpoint_keys, p_seqs, p_routes) with ordinality as one (key, seq, route, position)
           order by key, position) ordered
         group by key) given,
-      lateral (select key, scope_id, generation, version, last_binding from endpoints where key = given.key offset 0) e
+      lateral (select key, generation, version, last_binding from endpoints where key = given.key offset 0) e
   ), added as (
-    insert into open_bindings (
+    insert into open_bindings as b (
       id, event_seq, generation, due_at, endpoint_key, version, route, is_test, bound_at, is_resend)
     select last_binding + position, seq, generation, v_now, key, version, route, p_is_test, v_now, p_is_resend
     from grouped, unnest(seqs, routes) with ordinality as one (seq, route, position)
-  ), woken as (
-    insert into wake_ups
-    select v_now, generation, scope_id, key, route
-    from grouped, unnest('{deposit,withdrawal,account}'::route[]) as route where route = any(routes)
+    returning b
   )
-  select array_agg(key), array_agg(cardinality(seqs)) into v_keys, v_counts from grouped;
+  select array_agg(key), array_agg(cardinality(seqs)), array(select b from added) into v_keys, v_counts, v_added
+  from grouped;
+  perform wake_for(v_added);
 
   update endpoints
   set last_binding = last_binding + v_counts[array_position(v_keys, key)],

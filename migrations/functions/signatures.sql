@@ -41,6 +41,7 @@ create or replace function webhooks.postpone_bindings(
 declare
   v_due_at timestamptz := clock() + interval '30 seconds';
   v_sendable bigint[];
+  v_postponed open_bindings[];
 begin
   perform lock_endpoints(p_endpoint_keys);
   v_sendable := sendable_generations(
@@ -49,10 +50,9 @@ begin
     update open_bindings b set due_at = greatest(due_at, v_due_at), postponed_from = coalesce(postponed_from, due_at)
     from unnest(p_endpoint_keys, p_binding_ids) as asked (endpoint_key, id)
     where b.endpoint_key = asked.endpoint_key and b.id = asked.id and b.generation = any(v_sendable)
-    returning b.due_at, b.generation, b.endpoint_key, b.route)
-  insert into wake_ups
-  select distinct due_at, generation, (select scope_id from endpoints where key = endpoint_key), endpoint_key, route
-  from postponed;
+    returning b)
+  select array_agg(b) into v_postponed from postponed;
+  perform wake_for(v_postponed);
 end $$;
 
 -- KMS's signatures are stored where they will be needed again: for a retry, or for an event's other endpoints.

@@ -1,6 +1,6 @@
 -- What the person on call reads: the service as a whole, one scope, and rejected events.
 
--- The figures behind the alarms. Paused scopes and endpoints are left out of the oldest due binding.
+-- The figures behind the alarms. The oldest due binding leaves out what is paused or waits for its own server.
 create or replace function webhooks.read_gauges() returns json language plpgsql as $$
 declare
   v_now timestamptz := clock();
@@ -17,7 +17,7 @@ begin
       'pending', coalesce(sum(pending), 0),
       'oldest_due_seconds', greatest(0, floor(extract(epoch from v_now - min(
         case when pending > 0 and e.paused_at is null and not exists (select from pauses where scope_id = e.scope_id)
-          then oldest_due(e.generation) end)))),
+          and not is_limited(e, v_now) then oldest_due(e.generation) end)))),
       'unbound_events', (select coalesce(sum(cardinality(seqs)), 0) from unbound_events),
       'oldest_unbound_seconds', greatest(0, floor(extract(epoch from v_now - (
         select created_at from events where seq = (select min(first_seq) from unbound_events))))),

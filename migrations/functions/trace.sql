@@ -66,8 +66,8 @@ begin
   end if;
 
   select count(*) into v_ahead from (
-    select from open_bindings
-    where generation = v_binding.generation and route = v_binding.route and (due_at, id + 0) < (v_binding.due_at, p_id)
+    select from lane_bindings(v_binding.generation, v_binding.route, is_repeat(v_binding))
+    where (due_at, id + 0) < (v_binding.due_at, p_id)
     limit 10000) earlier;
   if v_ahead = 0 or not exists (select from leases where scope_id = v_endpoint.scope_id) then
     return json_build_object('for', 'sender');

@@ -10,7 +10,7 @@ const FIRST_TIME = { state: 'delivered', attempts: 1, requests: 1 };
 function awayAfterFence(rig) {
   const away = { isAway: false, hasLeft: false, failures: 0 };
   away.database = intercept(rig.driver.sender, 'tick', async (call, _pointer, text) => {
-    if (!away.hasLeft && text.includes('fence_bindings')) {
+    if (!away.hasLeft && text.includes('fences')) {
       await call();
       away.isAway = away.hasLeft = true;
     }

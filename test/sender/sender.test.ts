@@ -125,7 +125,7 @@ function failingTicks(rig, column) {
   return { faults, sender: rig.newSender({ database: intercept(rig.driver.sender, 'tick', around) }) };
 }
 
-test.for(['want_endpoints', 'fence_endpoints', 'result_endpoints', 'released_scopes'])(
+test.for(['wants', 'fences', 'results', 'released_scopes'])(
   'a tick with %s that fails, before or after its commit, loses and repeats nothing',
   async (column, { rig }) => {
     const merchant = await rig.merchant({ respond: status(500) });

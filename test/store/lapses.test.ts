@@ -137,3 +137,76 @@ test('a doubt that is settled long after does not make a healthy endpoint look f
   await driver.chores();
   expect(await driver.sql('select failing_since from webhooks.endpoints')).toEqual([{ failing_since: null }]);
 });
+
+/** Two events, whose scope is given up while the request for the first is in flight. */
+async function handOverInFlight(driver, beforeRelease = async () => {}) {
+  const endpoint = await driver.create();
+  for (const id of ['out', 'waiting']) await driver.publish(id);
+  const old = await driver.lease();
+  const inFlight = await old.begin([old.bindings[0]]);
+  await beforeRelease();
+  old.isOpen = false;
+  const release = () => old.tick({ releasedScopes: [driver.scopeId], inFlight });
+  const { standing } = await release();
+  const delivery = async () => (await driver.deliveries(endpoint))[0];
+  return { old, inFlight, release, standing, delivery };
+}
+
+test('the next sender gets a scope at once, but not a request that is in flight, whose result counts', async ({
+  driver,
+}) => {
+  const { old, inFlight, release, delivery } = await handOverInFlight(driver);
+  await driver.advance(60);
+  const next = await driver.lease();
+  expect(next.bindings).toMatchObject([{ eventId: 'waiting' }]);
+  expect(await next.begin(inFlight)).toEqual([]);
+  expect(await delivery()).toMatchObject({ state: 'pending', next_attempt_at: null, attempts: [] });
+
+  await old.finish(inFlight, 500);
+  await release();
+  await old.leave();
+  expect(await next.take()).toHaveLength(1);
+  await driver.advance(10);
+  await next.finish(await next.begin(await next.take()), 200);
+  expect((await delivery()).attempts).toMatchObject([{ http_status: 500 }, { http_status: 200 }]);
+  expect(await driver.sql('select from webhooks.doubtful_attempts')).toEqual([]);
+});
+
+test('a halted sender hands over its requests in flight too', async ({ driver }) => {
+  const { old, inFlight, standing, delivery } = await handOverInFlight(driver, () =>
+    driver.operator.call('pause_delivery', null, 'test'),
+  );
+  expect(standing).toBe('halted');
+  await driver.operator.call('resume_delivery', null);
+  expect((await driver.lease()).bindings).toMatchObject([{ eventId: 'waiting' }]);
+  await old.finish(inFlight, 200);
+  expect(await delivery()).toMatchObject({ state: 'delivered', attempts: { length: 1 } });
+});
+
+test('a request that was handed over is in doubt as usual if its sender lapses', async ({ driver }) => {
+  const { delivery } = await handOverInFlight(driver);
+  await driver.watch();
+  expect(await driver.answer(200)).toBe(1);
+  await driver.advance(10);
+  expect(await driver.answer(200)).toBe(1);
+  expect((await delivery()).attempts).toMatchObject([{ failure: 'interrupted' }, { http_status: 200 }]);
+});
+
+test('a lapse does not put off the retry of a request that was handed over and reported', async ({ driver }) => {
+  const { old, inFlight } = await handOverInFlight(driver);
+  await old.finish(inFlight, 500);
+  await driver.advance(10);
+  await driver.watch();
+  expect(await driver.answer(200)).toBe(2);
+});
+
+test('a request that was handed over and has no result to come is due again, with no attempt spent', async ({
+  driver,
+}) => {
+  const { old } = await handOverInFlight(driver);
+  const next = await driver.lease();
+  await old.tick({ oldestUnsettled: old.answered() - 1 });
+  expect(await next.take()).toHaveLength(1);
+  await old.tick({ oldestUnsettled: old.answered() });
+  expect(await next.take()).toMatchObject([{ eventId: 'out', attempt: 1 }, { eventId: 'waiting' }]);
+});

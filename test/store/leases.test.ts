@@ -5,7 +5,6 @@ import { runRound, startScheduler } from '../../lib/store/scheduling.ts';
 import { counts, KID, test, URL_B } from '../support/driver.ts';
 import { resultOf, sqlSender } from '../support/sql-sender.ts';
 
-const idsOf = ({ bindings }) => bindings.map((binding) => binding.eventId);
 const losingTheAnswer = (database) => ({
   call: (...args) => database.call(...args).then(() => Promise.reject(new Error('lost'))),
 });
@@ -92,7 +91,7 @@ test('a tick whose answer is lost loses no work, and one that its retry has over
   const bindings = await sender.take();
   expect(bindings).toHaveLength(1);
 
-  await driver.sender.call('tick', sender.pointer, JSON.stringify({ number: 2, answered: 0, is_last: true }));
+  await driver.sender.call('tick', sender.pointer, JSON.stringify({ number: 2, last_answered: 0, is_last: true }));
   expect(await sender.begin(bindings)).toHaveLength(1);
 });
 
@@ -204,18 +203,6 @@ test('a fence that races a cancellation waits for it, and is refused', async ({ 
   await writer.query('commit');
   writer.release();
   expect(await fence).toEqual([]);
-});
-
-test('a tick takes no more bytes than it asks for, and says that there is more', async ({ driver }) => {
-  await driver.create();
-  await driver.publishMany(10);
-  await driver.bind();
-  const sender = await driver.admit();
-  const [route] = (await sender.tick()).wakeUps;
-  const want = { ...route, after: { dueAt: 0, id: 0 }, limit: 100, needsDetails: false };
-  const [taken] = (await sender.tick({ wants: [want], mostBytes: 500 })).taken;
-  expect(idsOf(taken)).toHaveLength(3);
-  expect(taken.isExhausted).toBe(false);
 });
 
 test('the wake-ups that pile up during a pause are merged, and none of the work is lost', async ({ driver }) => {

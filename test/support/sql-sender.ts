@@ -4,7 +4,7 @@ import { admitSender, tick } from '../../lib/store/tick.ts';
 /** A sender that does nothing by itself: each of its steps is a tick that the test asks for. */
 export async function sqlSender(database, pointer) {
   const admission = await admitSender(database, pointer);
-  const routes = new Map();
+  const lanes = new Map();
   let number = 0;
   let answered = 0;
 
@@ -18,16 +18,16 @@ export async function sqlSender(database, pointer) {
       const fixed = { number: own, answered, kid: admission && kidsOf(admission), isOpen: sender.isOpen };
       const answer = await tick(through, pointer, { ...fixed, ...call });
       answered = own;
-      for (const wakeUp of answer.wakeUps) routes.set(`${wakeUp.generation} ${wakeUp.route}`, wakeUp);
+      for (const wakeUp of answer.wakeUps) lanes.set(`${wakeUp.generation} ${wakeUp.route} ${wakeUp.isRepeat}`, wakeUp);
       return answer;
     },
 
-    /** All due bindings of the routes that it has been woken for, including those that it has taken before. */
+    /** All due bindings of the lanes that it has been woken for, including those that it has taken before. */
     async take(limit = 100_000) {
       while ((await sender.tick()).wakeUps.length > 0);
-      const woken = [...routes.values()];
-      const wants = woken.map((route) => ({ ...route, after: { dueAt: 0, id: 0 }, limit, needsDetails: true }));
-      const { taken } = await sender.tick({ wants, mostBytes: 2 ** 30 });
+      const woken = [...lanes.values()];
+      const wants = woken.map((lane) => ({ ...lane, after: { dueAt: 0, id: 0 }, limit, needsDetails: true }));
+      const { taken } = await sender.tick({ wants, mostRows: 2 ** 30, mostBytes: 2 ** 30 });
       return taken.flatMap(({ bindings, details }, index) =>
         bindings.map((binding) => ({ ...binding, ...details, route: woken[index].route })),
       );
