@@ -24,6 +24,8 @@ export interface PollerOptions {
   timeoutMs?: number;
   /** What is left of that once the poller is stopped. */
   graceMs?: number;
+  /** How often one more invocation may be added while all are busy. */
+  rampMs?: number;
 }
 
 export interface Poller {
@@ -36,7 +38,7 @@ export interface Poller {
 /** Lambda's event source mapping for the queue. What is not deleted, SQS offers again and then dead-letters. */
 export function startPoller(options: PollerOptions): Poller {
   const { sqs, queueUrl: QueueUrl, createInstance, log } = options;
-  const { timeoutMs = SENDER_LIMITS.timeoutSeconds * 1_000, graceMs = 20_000 } = options;
+  const { timeoutMs = SENDER_LIMITS.timeoutSeconds * 1_000, graceMs = 20_000, rampMs = RAMP_MS } = options;
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const warm: Sender[] = [];
@@ -84,7 +86,7 @@ export function startPoller(options: PollerOptions): Poller {
   for (let count = 0; count < FIRST_INVOCATIONS; count++) addWorker(true);
   const ramp = setInterval(() => {
     if (running === workers.size && running < SENDER_LIMITS.concurrency) addWorker(false);
-  }, RAMP_MS);
+  }, rampMs);
 
   return {
     running: () => running,
