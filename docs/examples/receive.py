@@ -1,4 +1,4 @@
-# Needs Flask and cryptography. Run it with `python3 receive.py`, or with `gunicorn --threads 8 receive:app`.
+# Needs Flask and cryptography. Run it with `python3 receive.py`, or with `gunicorn --threads 8 --keep-alive 10 receive:app`.
 import base64, json, os, sqlite3, threading, time, urllib.request
 from contextlib import closing
 

@@ -43,7 +43,7 @@ async function pythonRecipe(argumentsFor) {
 }
 
 const gunicorn = (port) =>
-  `-m gunicorn --workers 2 --threads 8 --graceful-timeout 1 --bind 127.0.0.1:${port} --chdir docs/examples receive:app`.split(
+  `-m gunicorn --workers 2 --threads 8 --keep-alive 10 --graceful-timeout 1 --bind 127.0.0.1:${port} --chdir docs/examples receive:app`.split(
     ' ',
   );
 

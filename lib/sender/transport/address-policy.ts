@@ -22,18 +22,15 @@ export interface CheckedAddresses {
 /** Every A and AAAA answer. One address that is not public, or one failed look-up, refuses them all. */
 export async function checkedAddresses(network: Network, host: string): Promise<CheckedAddresses> {
   const lookedUpAt = performance.now();
-  const answers = await Promise.all([lookUp(network, host, 4), lookUp(network, host, 6)]);
-  const addresses = answers.flat();
+  const lookUps = [network.resolve(host, 4).catch(noAddresses), network.resolve(host, 6).catch(noAddresses)];
+  const addresses = (await Promise.all(lookUps)).flat();
   if (addresses.length === 0) throw new AttemptFailure('dns');
   if (!addresses.every(isPublicAddress)) throw new AttemptFailure('refused_address');
   return { addresses, lookedUpAt };
 }
 
-async function lookUp(network: Network, host: string, family: 4 | 6): Promise<string[]> {
-  try {
-    return await network.resolve(host, family);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENODATA') return [];
-    throw new AttemptFailure('dns');
-  }
+function noAddresses({ code }: NodeJS.ErrnoException): string[] {
+  // Some name servers answer NXDOMAIN, which Node calls ENOTFOUND, for a name that lacks only this family.
+  if (code === 'ENODATA' || code === 'ENOTFOUND') return [];
+  throw new AttemptFailure('dns');
 }

@@ -1,6 +1,6 @@
 import type { TLSSocket } from 'node:tls';
 import { AttemptFailure } from './failure.ts';
-import { ResponseReader } from './response.ts';
+import { type Progress, ResponseReader } from './response.ts';
 
 // For a server that does not say how long it keeps a connection. Most keep one for five seconds or more.
 const USUAL_KEEP_MS = 4_000;
@@ -9,6 +9,9 @@ const LONGEST_KEEP_MS = 30_000;
 const KEEP_MARGIN_MS = 1_000;
 // A body that takes longer than this to follow its status is not waited for.
 const BODY_PATIENCE_MS = 500;
+// A server can read none of a TLS record until it has all of it, so only a longer request can be answered part-way.
+const TLS_RECORD_BYTES = 16 * 1024;
+const MOST_ANSWER_BYTES = 1024 * 1024;
 
 /**
  * One verified TLS connection, carrying one request at a time. HTTP clients connect, write and retry as one step;
@@ -35,7 +38,11 @@ export class Connection {
   #keepMs = USUAL_KEEP_MS;
   #idleSince = 0;
   #response: ResponseReader | undefined;
-  #settle: ((outcome: number | AttemptFailure) => void) | undefined;
+  #write: 'pending' | 'done' | 'failed' = 'done';
+  #isLong = false;
+  /** The status came before all of the request had been written. */
+  #wasEarly = false;
+  #settle: ((failure?: AttemptFailure) => void) | undefined;
   #onReady: (() => void) | undefined;
 
   constructor(socket: TLSSocket, host: string, address: string, onClose: () => void) {
@@ -44,8 +51,15 @@ export class Connection {
     this.#socket = socket;
     this.#onClose = onClose;
     socket.on('data', (chunk: Buffer) => this.#read(chunk));
-    socket.on('end', () => this.close());
+    socket.on('end', () => socket.writableEnded || this.close());
     socket.on('close', () => this.close());
+    // Node destroys a socket when a write fails, and with it the unread answer that says why. So it is not told.
+    const write = socket._write.bind(socket);
+    socket._write = (chunk, encoding, done) =>
+      write(chunk, encoding, (error) => {
+        this.#write = error ? 'failed' : 'done';
+        done();
+      });
   }
 
   get isFresh(): boolean {
@@ -61,31 +75,29 @@ export class Connection {
     this.#idleSince = performance.now();
   }
 
-  /** Resolves with the final status as soon as its headers have arrived. */
+  /** Resolves with the final status as soon as its headers have arrived, unless that could cut the request off. */
   send(request: string, deadline: number): Promise<number> {
     return new Promise((resolve, reject) => {
       if (this.isClosed) return reject(new AttemptFailure('connection'));
-      const sentAt = performance.now();
-      this.sentAt = sentAt;
-      this.retryAfterMs = undefined;
+      const response = new ResponseReader();
+      this.sentAt = performance.now();
+      this.answerMs = this.retryAfterMs = undefined;
       // Timers run before sockets are read, and after a stall of ours the answer may be there already.
       const expire = (): unknown => setImmediate(() => this.#settle === settle && this.close('timeout'));
-      const timer = setTimeout(expire, Math.ceil(deadline - sentAt));
-      const settle = (outcome: number | AttemptFailure): void => {
+      const timer = setTimeout(expire, Math.ceil(deadline - this.sentAt));
+      const settle = (failure?: AttemptFailure): unknown => {
         clearTimeout(timer);
         this.#settle = undefined;
-        if (typeof outcome === 'number') {
-          this.answers++;
-          this.answerMs = performance.now() - sentAt;
-          this.retryAfterMs = this.#response?.retryAfterMs;
-          this.wasIdle = true;
-          resolve(outcome);
-        } else {
-          reject(outcome);
-        }
+        if (failure) return reject(failure);
+        this.answers++;
+        this.retryAfterMs = response.retryAfterMs;
+        this.wasIdle = true;
+        return resolve(response.status as number);
       };
       this.#settle = settle;
-      this.#response = new ResponseReader();
+      this.#response = response;
+      this.#isLong = Buffer.byteLength(request) > TLS_RECORD_BYTES;
+      this.#write = 'pending';
       this.#socket.write(request);
     });
   }
@@ -108,6 +120,9 @@ export class Connection {
   close(failure: 'connection' | 'timeout' = 'connection'): void {
     if (this.isClosed) return;
     this.isClosed = true;
+    // After an early status, only the server's orderly close shows that it read on to the end of the request.
+    const isWhole = !this.#wasEarly || (this.#write === 'done' && this.#socket.readableEnded);
+    if (this.answerMs !== undefined && isWhole) this.#settle?.();
     this.#socket.destroy();
     this.wasDroppedInReuse = this.#settle !== undefined && failure === 'connection' && this.wasIdle;
     this.#settle?.(new AttemptFailure(failure));
@@ -116,13 +131,26 @@ export class Connection {
 
   #read(chunk: Buffer): void {
     const response = this.#response;
-    const progress = response?.read(chunk) ?? 'spent';
-    if (response?.status !== undefined) this.#settle?.(response.status);
-    if (progress === 'spent') this.close();
-    if (progress !== 'complete') return;
+    const progress = response?.read(chunk);
+    if (response?.status !== undefined) this.#onAnswer(response, response.status, progress as Progress);
+    else if (progress !== 'reading') this.close();
+  }
 
-    const seconds = response?.keepSeconds;
-    if (seconds !== undefined) this.#keepMs = Math.min(seconds * 1_000 - KEEP_MARGIN_MS, LONGEST_KEEP_MS);
+  #onAnswer({ bytes, keepSeconds }: ResponseReader, status: number, progress: Progress): void {
+    if (this.answerMs === undefined) {
+      this.answerMs = performance.now() - (this.sentAt as number);
+      this.#wasEarly = this.#write === 'failed' || (this.#isLong && this.#write === 'pending');
+    }
+    const isSpent = progress === 'spent' || this.#wasEarly;
+    // The kernel may still hold part of a long request, and drops it if the server sends a byte after we have closed.
+    // So a success waits until the server has no more to say: its answer is complete, or it hangs up after us.
+    const mustWait = status < 300 && (this.#wasEarly || (this.#isLong && progress !== 'complete'));
+    if (!mustWait) this.#settle?.();
+    if (isSpent && mustWait && bytes < MOST_ANSWER_BYTES) this.#socket.end();
+    else if (isSpent) this.close();
+    if (isSpent || progress === 'reading') return;
+
+    if (keepSeconds !== undefined) this.#keepMs = Math.min(keepSeconds * 1_000 - KEEP_MARGIN_MS, LONGEST_KEEP_MS);
     this.#response = undefined;
     this.#onReady?.();
   }

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { isIPv6, type Socket } from 'node:net';
 import { connect, type TLSSocket } from 'node:tls';
 import { checkedAddresses } from './address-policy.ts';
@@ -9,8 +8,12 @@ import type { Sockets } from './sockets.ts';
 const NEXT_ADDRESS_AFTER_MS = 1_000;
 const MAX_ADDRESSES = 8;
 const OUT_OF_RESOURCES = new Set(['EMFILE', 'ENFILE', 'ENOBUFS', 'ENOMEM']);
+const TLS_OPTIONS = { rejectUnauthorized: true, ALPNProtocols: ['http/1.1'] };
 
-/** A TLS connection to one of the checked addresses, verified against the host's name now or in the earlier `session`. */
+/**
+ * A TLS connection to the first checked address that finishes a handshake, verified against the host's name now or in
+ * the earlier `session`. Node's own fallback abandons an address when it starts the next, which fails a distant merchant.
+ */
 export async function dialTls(
   sockets: Sockets,
   host: string,
@@ -18,24 +21,65 @@ export async function dialTls(
   deadline: number,
   session?: Buffer,
 ): Promise<{ socket: TLSSocket; address: string }> {
-  const tcp = await firstToConnect(sockets, addresses.slice(0, MAX_ADDRESSES), deadline);
-  const socket = connect({
-    socket: tcp.socket.setNoDelay(),
-    servername: host,
-    session,
-    secureContext: sockets.trust,
-    rejectUnauthorized: true,
-    ALPNProtocols: ['http/1.1'],
+  const untried = addresses.slice(0, MAX_ADDRESSES);
+  const racing = new Map<Socket, string>();
+  const putAside: string[] = [];
+  let nextTimer: NodeJS.Timeout | undefined;
+  // Until something answers on IPv6, the likeliest cause of a failure is that the sender has none.
+  let cause: 'no_ipv4' | 'certificate' | undefined = addresses.every(isIPv6) ? 'no_ipv4' : undefined;
+
+  const race = new Promise<{ tcp: Socket; socket: TLSSocket; address: string }>((resolve, reject) => {
+    function tryNext(): unknown {
+      clearTimeout(nextTimer);
+      const address = untried.shift() ?? (racing.size === 0 ? putAside.shift() : undefined);
+      if (address === undefined) return racing.size === 0 ? reject(new AttemptFailure('connection')) : undefined;
+      // Only the oldest and the newest race, and only the newest if the sender has no socket to spare.
+      const [oldest, newest] = racing;
+      const dropped = newest ?? (sockets.room > 0 ? undefined : oldest);
+      if (dropped && racing.delete(dropped[0].destroy())) putAside.push(dropped[1]);
+      if (sockets.room <= 0) return reject(new Error('The sender has no socket to spare'));
+      nextTimer = setTimeout(tryNext, NEXT_ADDRESS_AFTER_MS);
+      return dial(address);
+    }
+
+    function dial(address: string): void {
+      const tcp = sockets.dial(address);
+      let socket: TLSSocket | undefined;
+      racing.set(tcp, address);
+      tcp.on('error', fail).once('connect', () => {
+        if (cause === 'no_ipv4') cause = undefined;
+        const options = { socket: tcp.setNoDelay(), servername: host, session, secureContext: sockets.trust };
+        const secure = connect({ ...options, ...TLS_OPTIONS }).on('error', fail);
+        socket = secure.once('secureConnect', () => resolve({ tcp, socket: secure, address }));
+      });
+
+      // This also hears the winner's errors. Each is followed by `close`, which is what the socket's users act on.
+      function fail({ code = '' }: NodeJS.ErrnoException): void {
+        if (!racing.delete(tcp)) return;
+        tcp.destroy();
+        if (code === 'ECONNREFUSED' && cause === 'no_ipv4') cause = undefined;
+        if (socket?.authorizationError) cause = 'certificate';
+        else if (socket && session) {
+          // Some servers abort every handshake that offers a session.
+          session = undefined;
+          untried.unshift(address);
+        }
+        if (OUT_OF_RESOURCES.has(code)) reject(new Error(`The sender could not dial: ${code}`));
+        else tryNext();
+      }
+    }
+    tryNext();
   });
-  // Each error is followed by `close`, which is what the socket's users act on.
-  socket.on('error', () => {});
+
   try {
-    await before(deadline, once(socket, 'secureConnect'));
-    return { socket, address: tcp.address };
+    const { tcp, ...winner } = await before(deadline, race);
+    racing.delete(tcp);
+    return winner;
   } catch (error) {
-    socket.destroy();
-    if (error instanceof AttemptFailure) throw error;
-    throw new AttemptFailure(socket.authorizationError ? 'certificate' : 'connection');
+    throw error instanceof AttemptFailure && cause ? new AttemptFailure(cause) : error;
+  } finally {
+    clearTimeout(nextTimer);
+    for (const loser of racing.keys()) racing.delete(loser.destroy());
   }
 }
 
@@ -43,64 +87,4 @@ export async function dialTls(
 export async function shakeHands(network: Network, sockets: Sockets, host: string, deadline: number): Promise<void> {
   const { addresses } = await before(deadline, checkedAddresses(network, host));
   (await dialTls(sockets, host, addresses, deadline)).socket.destroy();
-}
-
-/** Node's own fallback abandons an address when it starts the next, which fails a merchant who is merely far away. */
-function firstToConnect(
-  sockets: Sockets,
-  addresses: string[],
-  deadline: number,
-): Promise<{ socket: Socket; address: string }> {
-  const untried = [...addresses];
-  const connecting = new Set<Socket>();
-  let nextTimer: NodeJS.Timeout | undefined;
-  let isOver = false;
-  let wasRefused = false;
-
-  const race = new Promise<{ socket: Socket; address: string }>((resolve, reject) => {
-    const tryNext = (): void => {
-      clearTimeout(nextTimer);
-      const address = untried.shift();
-      if (address === undefined) {
-        if (connecting.size === 0) reject(new AttemptFailure('connection'));
-        return;
-      }
-      // Only the oldest and the newest race, and only the newest if the sender has no socket to spare.
-      const [oldest, newest] = connecting;
-      const dropped = newest ?? (sockets.room > 0 ? undefined : oldest);
-      if (dropped !== undefined) connecting.delete(dropped.destroy());
-      if (sockets.room <= 0) {
-        reject(new Error('The sender has no socket to spare'));
-        return;
-      }
-      const socket = sockets.dial(address);
-      connecting.add(socket);
-      nextTimer = setTimeout(tryNext, NEXT_ADDRESS_AFTER_MS);
-      socket.once('connect', () => {
-        if (isOver) return;
-        isOver = true;
-        connecting.delete(socket);
-        resolve({ socket, address });
-      });
-      socket.on('error', (error: NodeJS.ErrnoException) => {
-        connecting.delete(socket);
-        wasRefused ||= error.code === 'ECONNREFUSED';
-        if (OUT_OF_RESOURCES.has(error.code ?? '')) reject(error);
-        else if (!isOver) tryNext();
-      });
-    };
-    tryNext();
-  });
-
-  return before(deadline, race)
-    .catch((error) => {
-      // A refusal shows that IPv6 reached the host. Any other failure most likely means that the sender has no IPv6.
-      const needsIpv4 = error instanceof AttemptFailure && !wasRefused && addresses.every((address) => isIPv6(address));
-      throw needsIpv4 ? new AttemptFailure('no_ipv4') : error;
-    })
-    .finally(() => {
-      isOver = true;
-      clearTimeout(nextTimer);
-      for (const loser of connecting) loser.destroy();
-    });
 }

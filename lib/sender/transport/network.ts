@@ -7,7 +7,7 @@ export const KEEP_ANSWERS_MS = 5_000;
 
 /** The sender's way out. The address policy and TLS sit above it, so no implementation can weaken them. */
 export interface Network {
-  /** Rejects as `node:dns` does: code `ENODATA` is an empty answer, and any other is a failed look-up. */
+  /** Rejects as `node:dns` does: `ENODATA` and `ENOTFOUND` are empty answers, and any other code is a failure. */
   resolve(host: string, family: 4 | 6): Promise<string[]>;
   /** How long a name's checked answers are used before it is looked up again. */
   keepAnswersMs: number;

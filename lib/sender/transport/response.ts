@@ -21,12 +21,15 @@ export class ResponseReader {
   /** How long the server says that it keeps an idle connection. */
   keepSeconds: number | undefined;
   retryAfterMs: number | undefined;
+  bytes = 0;
   #text = '';
   #headStart = 0;
   #isStrict = true;
   #framing: number | 'chunked' | undefined;
 
   read(chunk: Buffer): Progress {
+    this.bytes += chunk.length;
+    if (this.status !== undefined && this.#text.length > MAX_SKIPPED_BODY_BYTES) return 'spent';
     const seen = this.#text.length;
     this.#text += chunk.toString('latin1');
     if (this.status === undefined) {

@@ -7,7 +7,7 @@ const RCODE = { SERVFAIL: 2, NXDOMAIN: 3 };
 
 /**
  * Answers as a recursive resolver would, over UDP and TCP. A test sets `zone[name]` to any of `{A, AAAA, CNAME,
- * truncated}`. A family is a list of addresses, 'SERVFAIL', or a function that gives one of those for each question.
+ * truncated}`. A family is a list of addresses, a name in RCODE, or a function that gives one for each question.
  */
 export async function startDnsServer(address) {
   const zone = {};
@@ -25,7 +25,7 @@ export async function startDnsServer(address) {
     if (entry === undefined) return reply(RCODE.NXDOMAIN);
 
     const found = (typeof entry[type] === 'function' ? entry[type]() : entry[type]) ?? [];
-    if (found === 'SERVFAIL') return reply(RCODE.SERVFAIL);
+    if (typeof found === 'string') return reply(RCODE[found]);
     const alias = owner === name ? [] : [{ name, type: 'CNAME', ttl: 300, data: owner }];
     const records = found.map((data) => ({ name: owner, type, ttl: entry.ttl ?? 300, data }));
     if (entry.truncated && transport === 'udp') return reply(packet.TRUNCATED_RESPONSE, records.slice(0, 1));

@@ -105,6 +105,7 @@ test('the bundle delivers signed bytes over IPv4, and logs no path or payload', 
 
 test.for([
   ['a public AAAA with no IPv6 route beside the A', { A: [ADDRESS.receiver], AAAA: [ADDRESS.unrouted6] }],
+  ['NXDOMAIN for AAAA', { A: [ADDRESS.receiver], AAAA: 'NXDOMAIN' }],
   ['a first address that never answers', { A: [ADDRESS.silent, ADDRESS.receiver] }],
   ['a first address with no route', { A: ['93.184.217.1', ADDRESS.receiver] }],
   ['a CNAME to a public address', { CNAME: CONTROL_HOST }],

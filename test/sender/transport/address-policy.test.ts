@@ -32,7 +32,9 @@ test('both families are checked, and one bad answer or failed look-up refuses th
     [{ aaaa: ['64:ff9b::a00:1'] }, 'refused_address'],
     [{ a: ['100.64.0.1'], aaaa: [PUBLIC_AAAA] }, 'refused_address'],
     [{ aaaa: () => dnsError('ESERVFAIL') }, 'dns'],
-    [{ a: () => dnsError('ENOTFOUND'), aaaa: [PUBLIC_AAAA] }, 'dns'],
+    [{ a: () => dnsError('ETIMEOUT'), aaaa: [PUBLIC_AAAA] }, 'dns'],
+    [{ a: () => dnsError('ENOTFOUND'), aaaa: ['fd00::1'] }, 'refused_address'],
+    [{ a: () => dnsError('ENOTFOUND'), aaaa: () => dnsError('ENOTFOUND') }, 'dns'],
     [{ a: [] }, 'dns'],
   ];
   const merchants = await Promise.all(table.map(([behaviour]) => rig.merchant(behaviour)));
@@ -74,6 +76,7 @@ test('one address that works is enough, however far away', async ({ rig }) => {
   const merchants = await Promise.all(
     [
       { aaaa: [PUBLIC_AAAA] },
+      { aaaa: () => dnsError('ENOTFOUND') },
       { a: [], aaaa: ['2001:4860:4860::8888'] },
       { a: ['9.9.9.1', PUBLIC_A] },
       { a: ['9.9.9.2', PUBLIC_A] },
