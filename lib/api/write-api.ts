@@ -7,7 +7,7 @@ import { MAX_BACK_OFFICE_BODY_BYTES } from '../contract/routes.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type Declined, putEndpoint, type StoredReceipt, type WriteRequest } from '../store/endpoints.ts';
-import { requestRedelivery, sendTest } from '../store/history.ts';
+import { requestResend, sendTest } from '../store/history.ts';
 import { requireOwnScope, requireSameOrigin, requireWriter } from './auth/access.ts';
 import { providerKeys } from './auth/provider-keys.ts';
 import { sessionVerifier } from './auth/session.ts';
@@ -41,7 +41,7 @@ export function createWriteApi({ database, log, ...settings }: WriteApiDependenc
     identity.stepUp.jwksUrl ? providerKeys(identity.stepUp.jwksUrl) : keys,
   );
 
-  /** PUT, and a redelivery too. The order of the checks is part of the contract. */
+  /** PUT, and a resend too. The order of the checks is part of the contract. */
   function steppedUp<Fields extends { scope_id: string }>(
     route: DigestedRequest['route'],
     schema: z.ZodType<Fields>,
@@ -64,7 +64,7 @@ export function createWriteApi({ database, log, ...settings }: WriteApiDependenc
 
   return serve(log, {
     putEndpoint: steppedUp('putEndpoint', endpointRequestSchema, putEndpoint),
-    redeliver: steppedUp('redeliver', redeliveryRequestSchema, requestRedelivery),
+    redeliver: steppedUp('redeliver', redeliveryRequestSchema, requestResend),
 
     async sendTest(request) {
       const session = await authenticate(request);

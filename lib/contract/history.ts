@@ -40,11 +40,10 @@ export const OUT_OF_ORDER = { error: 'Must not be before since.', path: ['until'
 
 const periodQuery = z.strictObject({ scope_id: uuid, since: queryTime.optional(), until: queryTime.optional() });
 
+const DELIVERY_NUMBER = /^[1-9]\d{0,17}$/;
+
 const pageQuery = periodQuery.extend({
-  cursor: z
-    .string()
-    .regex(/^[1-9]\d{0,17}$/, 'Must be the next_cursor of an earlier page.')
-    .optional(),
+  cursor: z.string().regex(DELIVERY_NUMBER, 'Must be the next_cursor of an earlier page.').optional(),
   limit: z
     .string()
     .regex(/^([1-9]\d?|100)$/, 'Must be a whole number from 1 to 100.')
@@ -75,7 +74,14 @@ const counted = {
   capped: z.boolean().describe('There are more than `count`. A resend takes them all.'),
 };
 
-export const missedSchema = z.object({ ...counted, oldest_created_at: utcTime.nullable() });
+export const missedSchema = z.object({
+  ...counted,
+  oldest_created_at: utcTime.nullable(),
+  while_disabled: count.describe('The events that passed the endpoint by while it was disabled, and are still unsent.'),
+  while_disabled_capped: z.boolean(),
+  waiting: count.describe('The events that wait for a retry, which `include_pending` adds to `count`.'),
+  waiting_capped: z.boolean(),
+});
 export type Missed = z.output<typeof missedSchema>;
 
 export interface Page<Item> {
@@ -109,6 +115,7 @@ export const deliverySchema = z.object({
   is_resend: z.boolean(),
   replaced_by: z.string().nullable().describe("The id of the event's next delivery to this endpoint."),
   voided: z.boolean().describe('An operator has withdrawn the event, so it cannot be resent.'),
+  event_accepted: z.boolean().describe('The endpoint has accepted the event, in this delivery or another.'),
   attempts: z.array(attemptSchema),
 });
 export type Delivery = z.output<typeof deliverySchema>;
@@ -137,25 +144,41 @@ export const redeliveryRequestSchema = z
   .strictObject({
     scope_id: uuid,
     event_id: eventId.nullish(),
+    delivery_id: z
+      .string()
+      .regex(DELIVERY_NUMBER, 'Must be the id of a delivery.')
+      .nullish()
+      .describe(
+        "With `event_id`: the event's newest delivery that the person saw. If it has a newer, nothing is sent.",
+      ),
     since: rangeBound.nullish(),
     until: rangeBound.nullish(),
     missed: z.boolean().nullish(),
+    while_disabled: z.boolean().nullish(),
     include_pending: z.boolean().nullish(),
   })
   .refine(
-    ({ event_id, since, until, missed }) => [event_id, since, missed].filter(Boolean).length === 1 && (since || !until),
+    ({ event_id, since, until, missed, while_disabled }) =>
+      [event_id, since, missed, while_disabled].filter(Boolean).length === 1 && (since || !until),
     {
-      error: 'Give one of event_id, missed: true, or since with an optional until.',
+      error: 'Give one of event_id, missed: true, while_disabled: true, or since with an optional until.',
       params: { rule: 'event_or_range' },
     },
   )
-  .refine(({ event_id, include_pending }) => !event_id || !include_pending, {
-    error: 'Goes with missed or since, and not with event_id.',
+  .refine(({ event_id, delivery_id }) => event_id || !delivery_id, {
+    error: 'Goes only with event_id.',
+    path: ['delivery_id'],
+    params: { rule: 'event_or_range' },
+  })
+  .refine(({ event_id, while_disabled, include_pending }) => !(event_id || while_disabled) || !include_pending, {
+    error: 'Goes only with missed or since.',
     path: ['include_pending'],
     params: { rule: 'event_or_range' },
   })
   .refine(isInOrder, OUT_OF_ORDER)
-  .describe('One of `event_id`, `missed: true`, or `since` with an optional, exclusive `until`.');
+  .describe(
+    'One of `event_id`, `missed: true`, `while_disabled: true`, or `since` with an optional, exclusive `until`.',
+  );
 export type RedeliveryRequest = z.output<typeof redeliveryRequestSchema>;
 
 export const redeliveryReceiptSchema = z.object({
@@ -165,8 +188,12 @@ export const redeliveryReceiptSchema = z.object({
   since: utcTime.nullable(),
   until: utcTime.nullable(),
   resend_id: z.string().optional().describe('Its id among the resends. A receipt of 0.1.0 lacks this and the count.'),
-  count: counted.count.optional(),
+  count: count.optional().describe('The events that will be sent, up to 10,000. It is 0 if someone was first.'),
   capped: counted.capped.optional(),
+  previous_delivery: z
+    .object({ id: z.string(), state: z.enum(BINDING_STATES), is_resend: z.boolean() })
+    .nullish()
+    .describe("With `event_id`: the event's newest delivery to this endpoint, as the request found it."),
   correlation_id: z.string(),
   created_at: utcTime,
 });
@@ -174,7 +201,7 @@ export type RedeliveryReceipt = z.output<typeof redeliveryReceiptSchema>;
 
 export const resendSchema = z.object({
   id: z.string(),
-  kind: z.enum(['event', 'range', 'missed']),
+  kind: z.enum(['event', 'range', 'missed', 'while_disabled']),
   event_id: eventId.nullable(),
   since: utcTime.nullable(),
   until: utcTime.nullable(),

@@ -125,7 +125,7 @@ export const OPERATIONS: Record<RouteName, Operation> = {
   },
   readMissed: {
     summary: 'Count what a redelivery would send',
-    description: `Without \`since\`, it counts the events whose newest delivery here failed or was cancelled. ${READER}`,
+    description: `Without \`since\`, it counts the events that were sent here, are not pending, and were never accepted. ${READER}`,
     query: missedQuerySchema,
     response: 'Missed',
     successes: { 200: 'The count, and when the oldest of those events was published.' },
@@ -140,8 +140,8 @@ export const OPERATIONS: Record<RouteName, Operation> = {
     refusals: [401, 403, 404],
   },
   redeliver: {
-    summary: 'Send an event, the missed events or a range again',
-    description: `A range takes each event that is neither delivered nor pending on this endpoint. ${WRITER}`,
+    summary: 'Send an event, the missed events, those from while it was disabled, or a range',
+    description: `A range takes each event that is neither accepted nor pending on this endpoint. ${WRITER}`,
     request: 'RedeliveryRequest',
     response: 'RedeliveryReceipt',
     successes: { 202: 'The events will be sent to the current revision, with their first bytes.' },

@@ -5,7 +5,7 @@ import {
   offboardScope,
   pauseDelivery,
   reinstateScope,
-  resendMissed,
+  resendForOperator,
   resumeDelivery,
   voidEvent,
 } from '../store/acts.ts';
@@ -19,11 +19,16 @@ const resendInput = z
     ...target,
     ...period,
     include_pending: z.boolean().default(false),
+    undelivered: z.boolean().default(false),
     reason: reason.optional(),
     yes: z.boolean().default(false),
   })
   .refine(hasScopeForEndpoint, NEEDS_SCOPE)
   .refine(isInOrder, OUT_OF_ORDER)
+  .refine((input) => !input.undelivered || input.since, {
+    error: 'Say from when, since this also takes events from before an endpoint existed.',
+    path: ['since'],
+  })
   .refine((input) => !input.yes || input.reason, { error: 'A resend must say why.', path: ['reason'] });
 
 const offboardInput = z.strictObject({
@@ -42,7 +47,7 @@ export const INTERVENTION = {
 
   resend: changing(
     resendInput,
-    (input, { database, act }) => unlessRefused(resendMissed(database, input, input.yes ? act : null), input),
+    (input, { database, act }) => unlessRefused(resendForOperator(database, input, input.yes ? act : null), input),
     (input) => input.yes,
   ),
 

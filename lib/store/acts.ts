@@ -21,12 +21,19 @@ export interface PauseChange {
   pauses: Pause[];
 }
 
-export interface ResendOutcome {
+/** Counting stops at some point, which sets `capped`. */
+export interface EventCount {
   count: number;
   capped: boolean;
+  oldest_created_at: string | null;
+}
+
+export interface ResendOutcome extends EventCount {
   endpoints: number;
   /** These have missed events too, which are not in `count` and are not resent. */
   disabled_endpoints: number;
+  /** The events of the period that these endpoints were never sent, and that `undelivered` would take too. */
+  more_undelivered: EventCount;
   started: boolean;
 }
 
@@ -54,12 +61,14 @@ export function resumeDelivery(database: Database, target: Target, act: Act): Pr
 }
 
 /** With a null act, it only counts. */
-export function resendMissed(
+export function resendForOperator(
   database: Database,
-  { scope_id, webhook_id, since, until, include_pending }: Target & Period & { include_pending: boolean },
+  asked: Target & Period & { include_pending: boolean; undelivered: boolean },
   act: Act | null,
 ): Promise<ResendOutcome | Refused> {
-  return database.call('resend_missed', scope_id, webhook_id, since, until, include_pending, act);
+  const { scope_id, webhook_id, since, until, include_pending, undelivered } = asked;
+  const kind = undelivered ? 'range' : 'missed';
+  return database.call('resend_for_operator', scope_id, webhook_id, kind, since, until, include_pending, act);
 }
 
 export function voidEvent(

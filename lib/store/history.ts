@@ -50,12 +50,12 @@ export function readMissed(
   return database.call('read_missed', scope_id, webhookId, since, until, include_pending);
 }
 
-export function requestRedelivery(
+export function requestResend(
   database: Database,
   write: WriteRequest,
-  { event_id, since, until, include_pending }: RedeliveryRequest,
+  asked: RedeliveryRequest,
 ): Promise<StoredReceipt | Declined> {
-  return database.call('request_redelivery', write, event_id, since, until, include_pending);
+  return database.call('request_resend', write, asked);
 }
 
 export function sendTest(

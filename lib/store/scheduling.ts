@@ -42,7 +42,7 @@ export const CHORES = [
   'settle_doubts',
   'follow_clock_back',
   'merge_wake_ups',
-  'step_redelivery',
+  'step_resend',
   'sweep_cancelled',
   'step_retention',
 ] as const;

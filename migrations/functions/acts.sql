@@ -71,8 +71,8 @@ begin
     delete from missed_events where event_seq = v_event.seq;
     -- The event may not have been bound yet. This makes `bind_events` pass it to `bind_late_events`, which skips voided
     -- events.
-    update endpoints set redelivered_through = v_event.seq
-    where key = any(v_keys) and redelivered_through < v_event.seq;
+    update endpoints set bind_late_through = v_event.seq
+    where key = any(v_keys) and bind_late_through < v_event.seq;
     perform record_act('void', p_scope_id, p_act, v_outcome);
     insert into notices (type, detail)
     values ('event.voided', v_outcome || jsonb_build_object('scope_id', p_scope_id, 'reason', p_act ->> 'reason'));

@@ -54,7 +54,8 @@ begin
     from judged where state is not null
   )
   select array_agg(endpoint_key) as endpoint_keys, array_agg(delivered) as delivered, array_agg(failed) as failed,
-         json_agg(unsuccessful) filter (where unsuccessful is not null) as unsuccessful
+         json_agg(unsuccessful) filter (where unsuccessful is not null) as unsuccessful,
+         coalesce(sum(delivered), 0) as all_delivered
   into v_tally
   from (
     select endpoint_key, count(*) filter (where state = 'delivered') as delivered,
@@ -62,6 +63,10 @@ begin
            json_agg(judged) filter (where failure is not null) as unsuccessful
     from judged where not is_test group by endpoint_key) each_endpoint;
 
+  -- A success that delivered no binding may be that of one which had been cancelled.
+  if cardinality(array_positions(p_results.failures, null)) > v_tally.all_delivered then
+    perform note_accepted(p_results.endpoint_keys, p_results.binding_ids);
+  end if;
   if v_tally.unsuccessful is not null then
     perform follow_failures(v_tally.unsuccessful, p_now);
   end if;

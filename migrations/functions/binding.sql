@@ -135,21 +135,25 @@ begin
   select array_agg(key) filter (where is_plain) as keys, array_agg(seq) filter (where is_plain) as seqs,
          array_agg(route) filter (where is_plain) as routes,
          array_agg(key) filter (where not is_plain) as late_keys,
-         array_agg(seq) filter (where not is_plain) as late_seqs
+         array_agg(seq) filter (where not is_plain) as late_seqs,
+         array_agg(seq) filter (where is_plain is not true) as maybe_unaddressed
   into v_pairs
-  from unnest(v_events.seqs, v_events.scope_ids, v_events.routes) as event (seq, scope_id, route),
-    lateral (
-      select key, enabled and event.seq > greatest(enabled_since, redelivered_through) as is_plain
+  from unnest(v_events.seqs, v_events.scope_ids, v_events.routes) as event (seq, scope_id, route)
+    left join lateral (
+      select key, enabled and event.seq > greatest(enabled_since, bind_late_through) as is_plain
       from endpoints e
       where e.scope_id = event.scope_id
         -- An endpoint that has been disabled since before the event has nothing to do with it.
         and (enabled or event.seq < (select seq from revisions r where endpoint_key = e.key and r.version = e.version))
-      offset 0) target;
+      offset 0) target on true;
 
   if v_pairs.late_keys is not null then
     perform bind_late_events(key, array_agg(seq order by seq))
     from unnest(v_pairs.late_keys, v_pairs.late_seqs) as late (key, seq) group by key;
   end if;
   perform add_bindings(v_pairs.keys, v_pairs.seqs, v_pairs.routes);
+  if v_pairs.maybe_unaddressed is not null then
+    perform note_unaddressed(v_pairs.maybe_unaddressed);
+  end if;
   return json_build_object('count', cardinality(v_events.seqs), 'hasMore', v_next.o_has_more);
 end $$;

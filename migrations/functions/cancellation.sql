@@ -81,7 +81,7 @@ begin
       -- A new URL starts with a clean record, so that the platform is told if it fails too.
       failing_since = null
   where key = p_endpoint_key;
-  update redeliveries set state = 'cancelled' where endpoint_key = p_endpoint_key and state = 'running';
+  update resends set state = 'cancelled' where endpoint_key = p_endpoint_key and state = 'running';
 end $$;
 
 call webhooks.expose('sweep_cancelled', 'scheduler');

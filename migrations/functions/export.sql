@@ -38,7 +38,7 @@ begin
   select array_agg(line || '{"type": "resend"}' order by number), case when count(*) = 500 then max(number) end
   into o_lines, o_last
   from (
-    select number, redelivery_for_operator(r) as line from redeliveries r
+    select number, resend_with_notes(r) as line from resends r
     where endpoint_key = p_endpoint.key and number > p_after and is_within(created_at, p_since, p_until)
     order by number limit 500) next_resends;
 end $$;

@@ -20,13 +20,14 @@ begin
 end $$;
 
 -- Decides which of these events the endpoint gets. An event became owed to it when it was published, if the endpoint
--- was enabled then. It also became owed when someone asked to redeliver a range that covers it, because that redelivery
--- could not see an event whose ledger had yet to commit. The event is sent unless the endpoint has been disabled since
--- the later of those two moments. The caller has locked the endpoint.
+-- was enabled then. It also became owed when someone asked for a resend that covers it, because that resend could not
+-- see an event whose ledger had yet to commit. The event is sent unless the endpoint has been disabled since the later
+-- of those two moments. The caller has locked the endpoint.
 create or replace function webhooks.bind_late_events(p_endpoint_key integer, p_seqs bigint[])
 returns void language plpgsql as $$
 declare
   v_enabled_since bigint := (select enabled_since from endpoints where key = p_endpoint_key);
+  v_disabled int8multirange := disabled_spans(p_endpoint_key);
   v_events record;
 begin
   select array_agg(seq) filter (where seq > v_enabled_since) as ordinary,
@@ -35,17 +36,16 @@ begin
          array_agg(version) filter (where (owed_from > v_enabled_since) is not true) as cancelled_versions
   into v_events
   from unnest(p_seqs) as given (seq),
-    lateral (select created_at from events e where e.seq = given.seq offset 0) event,
+    standing_of(p_endpoint_key, given.seq) event,
     lateral (
-      select coalesce(max(through_seq), given.seq) as owed_from from redeliveries r
-      where r.endpoint_key = p_endpoint_key and kind = 'range' and through_seq > given.seq
-        and since <= event.created_at and event.created_at < until) claim,
+      select coalesce(max(through_seq), given.seq) as owed_from from resends r
+      where r.endpoint_key = p_endpoint_key and kind in ('range', 'while_disabled') and through_seq > given.seq
+        and (kind = 'range' or v_disabled @> given.seq) and since <= event.created_at and event.created_at < until) claim,
     lateral (
       select version, enabled from revisions r
       where r.endpoint_key = p_endpoint_key and r.seq < owed_from order by version desc limit 1) revision
-  where revision.enabled and not exists (select from voided_events where event_seq = given.seq offset 0)
-    -- A redelivery may have got to the event first.
-    and not exists (select from bindings_of(given.seq) b where b.endpoint_key = p_endpoint_key);
+  -- The event may have been voided, or a resend may have got to it first.
+  where revision.enabled and event.standing = 'never_bound';
 
   if v_events.cancelled is not null then
     perform add_cancelled_bindings(p_endpoint_key, v_events.cancelled, v_events.cancelled_versions);

@@ -80,11 +80,12 @@ begin
       'ended_at', rfc3339(b.ended_at), 'next_attempt_at', rfc3339(b.due_at),
       'is_resend', b.is_resend or has_earlier, 'replaced_by', next_id::text,
       'voided', exists (select from voided_events where event_seq = b.event_seq),
-      'attempts', coalesce(made.attempts, '[]'))
+      'event_accepted', others.is_accepted, 'attempts', coalesce(made.attempts, '[]'))
     from binding_at(p_endpoint_key, p_id) b,
       lateral (select id, type, created_at from events where seq = b.event_seq offset 0) event,
       lateral (
-        select min(id) < p_id as has_earlier, min(id) filter (where id > p_id) as next_id
+        select min(id) < p_id as has_earlier, min(id) filter (where id > p_id) as next_id,
+               bool_or(state = 'delivered' or was_accepted(p_endpoint_key, id)) as is_accepted
         from bindings_of(b.event_seq) where endpoint_key = p_endpoint_key) others,
       lateral (
         select json_agg(attempt_json(a) order by number) as attempts, min(started_at) as first_at from attempts a
@@ -197,7 +198,7 @@ create or replace function webhooks.list_resends(
   p_scope_id uuid, p_webhook_id uuid, p_cursor bigint, p_limit integer, p_since timestamptz, p_until timestamptz
 ) returns json language sql stable as $$
   select webhooks.page(array(
-    select webhooks.public_redelivery(r)::json from webhooks.redeliveries r
+    select webhooks.public_resend(r)::json from webhooks.resends r
     where r.endpoint_key = e.key and r.number < coalesce(p_cursor, 2147483648)
       and webhooks.is_within(r.created_at, p_since, p_until)
     order by r.number desc limit p_limit + 1), p_limit, 'id')

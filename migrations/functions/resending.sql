@@ -1,46 +1,192 @@
--- Working off redeliveries, in steps that the scheduler takes in turn. Each step is one transaction, so a restart loses
--- nothing. A redelivery skips an event that got a binding after it was asked for, so asking twice sends once.
+-- Resending: asking for it, and working it off in steps that the scheduler takes in turn. A resend makes new bindings,
+-- and ended ones stay as they are. Each step is one transaction, so a restart loses nothing. A resend skips an event
+-- that got a binding after it was asked for, so asking twice sends once. owed.sql says which events it takes.
 
 -- Gives each event a new binding on the endpoint, which the caller has locked.
 create or replace function webhooks.resend_events(p_endpoint_key integer, p_seqs bigint[])
 returns void language plpgsql as $$
 begin
-  delete from missed_events where ctid = any(array(
-    select row.ctid from unnest(p_seqs) as seq,
-      lateral (select ctid, endpoint_key from missed_events where event_seq = seq offset 0) row
-    where row.endpoint_key = p_endpoint_key));
+  perform forget_missed(array_fill(p_endpoint_key, array[coalesce(cardinality(p_seqs), 0)]), p_seqs);
   perform bind_to_endpoint(p_endpoint_key, p_seqs, p_is_resend => true);
 end $$;
 
--- Records a redelivery to an endpoint that the caller has locked. `p_asked` has the columns that describe the request.
-create or replace function webhooks.start_redelivery(p_endpoint_key integer, p_asked jsonb, p_count json)
-returns webhooks.redeliveries language plpgsql as $$
+-- Resends one event, in place of its retry if it waits for one, and returns whether it did. It does not if the event is
+-- on its way already, or if it has had a binding since `p_seen_binding`: then someone else has resent it.
+create or replace function webhooks.resend_one(p_endpoint_key integer, p_seq bigint, p_seen_binding bigint)
+returns boolean language plpgsql as $$
 declare
-  v_asked redeliveries := jsonb_populate_record(null::redeliveries, p_asked);
-  v_is_single boolean := v_asked.kind = 'event';
-  v_started redeliveries;
+  v_now timestamptz := clock();
+  v_bindings record;
 begin
-  insert into redeliveries (
+  select max(id) as last_id, array_agg(id) filter (where state = 'pending') as pending_ids into v_bindings
+  from bindings_of(p_seq) where endpoint_key = p_endpoint_key;
+  if v_bindings.last_id > p_seen_binding or exists (
+    select from unnest(v_bindings.pending_ids) as pending (id)
+    where not (
+      select waits_for_retry(b, v_now) from open_bindings b where endpoint_key = p_endpoint_key and b.id = pending.id))
+  then
+    return false;
+  end if;
+  perform cancel_bindings(p_endpoint_key, v_bindings.pending_ids, 'resent');
+  perform resend_events(p_endpoint_key, array[p_seq]);
+  return true;
+end $$;
+
+-- Records a resend to an endpoint that the caller has locked. `p_asked` has the columns that describe the request.
+create or replace function webhooks.start_resend(p_endpoint_key integer, p_asked jsonb, p_count json)
+returns webhooks.resends language plpgsql as $$
+declare
+  v_asked resends := jsonb_populate_record(null::resends, p_asked);
+  v_count integer := p_count ->> 'count';
+  v_is_done boolean := v_asked.kind = 'event';
+  v_started resends;
+begin
+  insert into resends (
     endpoint_key, number, kind, event_id, since, until, include_pending, by_operator, actor, reason, correlation_id,
     expected, is_capped, resent, state, through_seq, through_binding, cursor_at)
-  select key, coalesce((select max(number) from redeliveries where endpoint_key = p_endpoint_key), 0) + 1,
+  select key, coalesce((select max(number) from resends where endpoint_key = p_endpoint_key), 0) + 1,
          v_asked.kind, v_asked.event_id, coalesce(v_asked.since, '-infinity'), coalesce(v_asked.until, 'infinity'),
          v_asked.include_pending is true, v_asked.by_operator is true, v_asked.actor, v_asked.reason,
-         v_asked.correlation_id, (p_count ->> 'count')::integer, (p_count ->> 'capped')::boolean, v_is_single::integer,
-         case when v_is_single then 'done' else 'running' end, nextval('timeline'), last_binding,
+         v_asked.correlation_id, v_count, (p_count ->> 'capped')::boolean, case when v_is_done then v_count else 0 end,
+         case when v_is_done then 'done' else 'running' end, nextval('timeline'), last_binding,
          coalesce(v_asked.since, '-infinity')
   from endpoints where key = p_endpoint_key
   returning * into v_started;
 
-  -- The redelivery may reach an event before `bind_events` does. This makes `bind_events` pass every event that was
-  -- published until now to `bind_late_events`, which checks for that.
-  update endpoints set redelivered_through = v_started.through_seq where key = p_endpoint_key;
+  -- The resend may reach an event before `bind_events` does, and `bind_late_events` checks for that.
+  update endpoints set bind_late_through = v_started.through_seq where key = p_endpoint_key;
   return v_started;
 end $$;
 
--- The next events of a redelivery's period, in order, and whether it takes each.
-create or replace function webhooks.next_to_resend(p_job webhooks.redeliveries, p_scope_id uuid, p_most integer)
+-- A merchant's resend. `p_asked` has the fields of the request's body. Answers like `put_endpoint`.
+create or replace function webhooks.request_resend(p_request json, p_asked json) returns json language plpgsql as $$
+declare
+  v_request write_request := json_populate_record(null::write_request, p_request);
+  v_asked record;
+  v_kind text;
+  v_count json;
+  v_endpoint endpoints;
+  v_replay json;
+  v_event events;
+  v_previous json;
+  v_job resends;
+begin
+  select * into v_asked from json_to_record(p_asked) as (
+    event_id text, delivery_id bigint, since timestamptz, until timestamptz, while_disabled boolean,
+    include_pending boolean);
+  v_kind := case when v_asked.event_id is not null then 'event' when v_asked.since is not null then 'range'
+    when v_asked.while_disabled then 'while_disabled' else 'missed' end;
+  -- Counted before the endpoint is locked, so that its deliveries do not wait for the count.
+  select count_owed(e, parts_of(v_kind, v_asked.include_pending), period_of(v_asked.since, v_asked.until))
+  into v_count from endpoints e where v_kind <> 'event' and scope_id = v_request.scope_id and id = v_request.webhook_id;
+
+  perform pg_advisory_xact_lock_shared(retention_lock());
+  v_endpoint := lock_endpoint_for_write(v_request.scope_id, v_request.webhook_id);
+  v_replay := replay(v_request);
+  if v_replay is not null then
+    return v_replay;
+  elsif v_endpoint.key is null or v_count is null and v_kind <> 'event' then
+    return refusal('unknown_endpoint');
+  elsif v_request.expected_version <> v_endpoint.version then
+    return refusal('version_mismatch');
+  elsif not v_endpoint.enabled then
+    return refusal('endpoint_disabled');
+  end if;
+
+  if v_kind = 'event' then
+    v_event := find_event(v_request.scope_id, v_asked.event_id);
+    if v_event.seq is null or v_event.type = 'webhook.test' then
+      return refusal('unknown_event');
+    elsif exists (select from voided_events where event_seq = v_event.seq) then
+      return refusal('event_voided');
+    end if;
+    select json_build_object('id', last_binding::text, 'state', b.state, 'is_resend', b.is_resend) into v_previous
+    from standing_of(v_endpoint.key, v_event.seq), binding_at(v_endpoint.key, last_binding) b;
+    v_count := json_build_object(
+      'count', resend_one(v_endpoint.key, v_event.seq, v_asked.delivery_id)::integer, 'capped', false);
+  end if;
+  v_job := start_resend(v_endpoint.key, to_jsonb(v_asked) || jsonb_build_object(
+    'kind', v_kind, 'actor', v_request.actor, 'correlation_id', v_request.correlation_id), v_count);
+
+  return issue_receipt(v_request, 202, v_endpoint.version, (
+    select to_json(receipt) from (
+      select v_request.webhook_id, v_endpoint.version, v_asked.event_id, rfc3339(v_asked.since) as since,
+             rfc3339(v_asked.until) as until, v_job.number::text as resend_id, v_job.expected as count,
+             v_job.is_capped as capped, v_previous as previous_delivery, v_request.correlation_id,
+             rfc3339(v_job.created_at) as created_at) receipt));
+end $$;
+
+-- An operator's resend of the kind 'missed' or 'range': on one endpoint, in one scope or, with a null scope, everywhere.
+-- Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing.
+create or replace function webhooks.resend_for_operator(
+  p_scope_id uuid, p_webhook_id uuid, p_kind text, p_since timestamptz, p_until timestamptz,
+  p_include_pending boolean, p_act json
+) returns json language plpgsql as $$
+declare
+  -- Past this total it only asks whether an endpoint has any, so that counting for every scope stays within seconds.
+  c_most_in_all constant integer := 100000;
+  v_refusal json := unknown_target(p_scope_id, p_webhook_id);
+  v_period tstzrange := period_of(p_since, p_until);
+  v_endpoint endpoints;
+  v_most integer;
+  v_count json;
+  v_keys integer[] := '{}';
+  v_counts json[] := '{}';
+  v_left_out json[] := '{}';
+  v_seen integer := 0;
+  v_disabled integer := 0;
+begin
+  if v_refusal is not null then
+    return v_refusal;
+  end if;
+  for v_endpoint in
+    select * from endpoints where scope_id = p_scope_id and id = coalesce(p_webhook_id, id)
+    union all
+    select * from endpoints where p_scope_id is null
+  loop
+    if p_webhook_id is not null and not v_endpoint.enabled then
+      return refusal('endpoint_disabled');
+    end if;
+    v_most := case when not v_endpoint.enabled or v_seen >= c_most_in_all then 1 end;
+    if v_endpoint.enabled and p_kind = 'missed' then
+      v_count := count_owed(v_endpoint, '{never_bound}', v_period, v_most);
+      v_seen := v_seen + (v_count ->> 'count')::integer;
+      v_left_out := case when v_count ->> 'count' = '0' then v_left_out else v_left_out || v_count end;
+    end if;
+    v_count := count_owed(v_endpoint, parts_of(p_kind, p_include_pending), v_period, v_most);
+    continue when v_count ->> 'count' = '0';
+    if v_endpoint.enabled then
+      v_keys := v_keys || v_endpoint.key;
+      v_counts := v_counts || v_count;
+      v_seen := v_seen + (v_count ->> 'count')::integer;
+    else
+      v_disabled := v_disabled + 1;
+    end if;
+  end loop;
+
+  if p_act is not null then
+    perform lock_endpoints(v_keys);
+    perform start_resend(owed.key, jsonb_build_object(
+      'kind', p_kind, 'since', p_since, 'until', p_until, 'include_pending', p_include_pending, 'by_operator', true,
+      'actor', p_act ->> 'actor', 'reason', p_act ->> 'reason'), owed.count)
+    from unnest(v_keys, v_counts) as owed (key, count)
+    where (select enabled from endpoints where key = owed.key);
+    perform record_act('resend', p_scope_id, p_act, jsonb_build_object(
+      'webhook_id', p_webhook_id, 'since', rfc3339(p_since), 'until', rfc3339(p_until),
+      'include_pending', p_include_pending, 'undelivered', p_kind = 'range'));
+  end if;
+  return sum_counts(v_counts) || jsonb_build_object(
+    'endpoints', cardinality(v_keys), 'disabled_endpoints', v_disabled, 'more_undelivered', sum_counts(v_left_out),
+    'started', p_act is not null);
+end $$;
+
+-- The next events that a resend looks at, in order, and whether it takes each.
+create or replace function webhooks.next_to_resend(p_job webhooks.resends, p_scope_id uuid, p_most integer)
 returns table (seq bigint, created_at timestamptz, is_taken boolean) language plpgsql stable as $$
+declare
+  v_end timestamptz := least(p_job.until, p_job.created_at + interval '1 millisecond');
+  v_periods tstzmultirange := tstzmultirange(tstzrange(least(p_job.cursor_at, v_end), v_end));
+  v_disabled int8multirange;
 begin
   if p_job.kind = 'missed' then
     return query
@@ -48,28 +194,26 @@ begin
       where m.endpoint_key = p_job.endpoint_key and (m.created_at, m.event_seq) > (p_job.cursor_at, p_job.cursor_seq)
         and m.created_at < p_job.until
       order by m.created_at, m.event_seq limit p_most;
-  else
-    return query
-      select e.seq, e.created_at,
-             e.seq < p_job.through_seq and e.type <> 'webhook.test'
-               and not exists (select from voided_events v where v.event_seq = e.seq offset 0)
-               and not exists (
-                 select from bindings_of(e.seq) b
-                 where b.endpoint_key = p_job.endpoint_key
-                   and (b.state in ('pending', 'delivered') or b.id > p_job.through_binding))
-      from (
-        select e.seq, e.created_at, e.type from events e
-        where e.scope_id = p_scope_id and e.created_at >= p_job.cursor_at
-          and e.created_at < least(p_job.until, p_job.created_at + interval '1 millisecond')
-          and (e.created_at > p_job.cursor_at or e.seq > p_job.cursor_seq)
-        order by e.created_at, e.seq limit p_most) e;
+    return;
+  elsif p_job.kind = 'while_disabled' then
+    v_periods := v_periods * unserved_periods(p_job.endpoint_key, p_only_disabled => true);
+    v_disabled := disabled_spans(p_job.endpoint_key);
   end if;
+  return query
+    select e.seq, e.created_at, e.seq < p_job.through_seq and case event.standing
+        when 'never_bound' then p_job.kind = 'range' or v_disabled @> e.seq
+        when 'missed' then p_job.kind = 'range' and event.last_binding <= p_job.through_binding
+        else false end
+    from (
+        select e.seq, e.created_at from events_in(p_scope_id, v_periods) e
+        where e.created_at > p_job.cursor_at or e.seq > p_job.cursor_seq limit p_most) e,
+      standing_of(p_job.endpoint_key, e.seq) event;
 end $$;
 
--- The first part of a redelivery: the events whose bindings have ended, or that never had one.
+-- The first part of a resend: the events whose bindings have ended, or that never had one.
 create or replace function webhooks.resend_next_ended(
-  p_job webhooks.redeliveries, p_endpoint webhooks.endpoints, p_most integer
-) returns webhooks.redeliveries language plpgsql as $$
+  p_job webhooks.resends, p_endpoint webhooks.endpoints, p_most integer
+) returns webhooks.resends language plpgsql as $$
 declare
   v_step record;
 begin
@@ -91,21 +235,21 @@ begin
 end $$;
 
 -- The second part, with `include_pending`: each binding that waits for a retry gives way to a new one.
-create or replace function webhooks.resend_next_waiting(p_job webhooks.redeliveries, p_most integer)
-returns webhooks.redeliveries language plpgsql as $$
+create or replace function webhooks.resend_next_waiting(p_job webhooks.resends, p_most integer)
+returns webhooks.resends language plpgsql as $$
 declare
   v_now timestamptz := clock();
   v_step record;
 begin
   select count(*) as seen, max(id) as last_id, array_agg(id) filter (where is_taken) as ids,
-         coalesce(array_agg(event_seq) filter (where is_taken), '{}') as seqs
+         coalesce(array_agg(distinct event_seq) filter (where is_taken), '{}') as seqs
   into v_step
   from (
-    select id, event_seq,
-           due_at > v_now and attempts > 0 and not is_test and not is_in_doubt(endpoint_key, id) and exists (
-             select from if_newest(endpoint_key, id, event_seq) event
-             where event.created_at >= p_job.since and event.created_at < p_job.until) as is_taken
-    from open_bindings
+    select id, event_seq, waits_for_retry(b, v_now) and exists (
+             select from standing_of(endpoint_key, event_seq) event
+             where standing = 'pending' and last_binding <= p_job.through_binding
+               and is_within(event.created_at, p_job.since, p_job.until)) as is_taken
+    from open_bindings b
     where endpoint_key = p_job.endpoint_key and id > p_job.cursor_binding and id <= p_job.through_binding
     order by id limit p_most) next_bindings;
 
@@ -117,21 +261,21 @@ begin
   return p_job;
 end $$;
 
--- Takes one step of the redelivery whose turn it is, and returns whether there was one.
-create or replace function webhooks.step_redelivery() returns boolean language plpgsql as $$
+-- Takes one step of the resend whose turn it is, and returns whether there was one.
+create or replace function webhooks.step_resend() returns boolean language plpgsql as $$
 declare
   c_step constant integer := 1000;
-  v_job redeliveries;
+  v_job resends;
   v_endpoint endpoints;
 begin
-  select * into v_job from redeliveries where state = 'running' order by stepped_at limit 1;
+  select * into v_job from resends where state = 'running' order by stepped_at limit 1;
   if not found then
     return false;
   end if;
   perform pg_advisory_xact_lock_shared(retention_lock());
   select * into v_endpoint from endpoints where key = v_job.endpoint_key for no key update;
   -- Read again under the endpoint's lock: a cancellation or another scheduler may have come first.
-  select * into v_job from redeliveries where endpoint_key = v_job.endpoint_key and number = v_job.number;
+  select * into v_job from resends where endpoint_key = v_job.endpoint_key and number = v_job.number;
   if v_job.state is distinct from 'running' then
     return true;
   end if;
@@ -145,15 +289,15 @@ begin
     v_job := resend_next_waiting(v_job, c_step);
   end if;
 
-  update redeliveries
+  update resends
   set state = v_job.state, resent = v_job.resent, cursor_at = v_job.cursor_at, cursor_seq = v_job.cursor_seq,
       cursor_binding = v_job.cursor_binding, stepped_at = clock()
   where endpoint_key = v_job.endpoint_key and number = v_job.number;
   return true;
 end $$;
 
--- What a merchant may see of a redelivery. An operator's name and reason are for operators.
-create or replace function webhooks.public_redelivery(p_job webhooks.redeliveries)
+-- What a merchant may see of a resend. An operator's name and reason are for operators.
+create or replace function webhooks.public_resend(p_job webhooks.resends)
 returns jsonb language sql stable as $$
   select jsonb_build_object(
     'id', p_job.number::text, 'kind', p_job.kind, 'event_id', p_job.event_id, 'since', webhooks.rfc3339(p_job.since),
@@ -163,11 +307,13 @@ returns jsonb language sql stable as $$
     'created_at', webhooks.rfc3339(p_job.created_at))
 $$;
 
-create or replace function webhooks.redelivery_for_operator(p_job webhooks.redeliveries)
+create or replace function webhooks.resend_with_notes(p_job webhooks.resends)
 returns jsonb language sql stable as $$
-  select webhooks.public_redelivery(p_job)
+  select webhooks.public_resend(p_job)
     || jsonb_build_object('scope_id', scope_id, 'webhook_id', id, 'actor', p_job.actor, 'reason', p_job.reason)
   from webhooks.endpoints where key = p_job.endpoint_key
 $$;
 
-call webhooks.expose('step_redelivery', 'scheduler');
+call webhooks.expose('request_resend', 'write_api');
+call webhooks.expose('resend_for_operator', 'operator');
+call webhooks.expose('step_resend', 'scheduler');

@@ -1,6 +1,11 @@
 -- The only delete of history. An event goes, with its bindings, attempts and signatures, once the retention period
 -- has passed since it was bound and since its last binding ended.
 
+-- Resends take this lock shared and retention takes it exclusively, so no event is deleted while it is being resent.
+create or replace function webhooks.retention_lock() returns bigint language sql immutable as $$
+  select hashtextextended('webhooks.retention', 0)
+$$;
+
 create or replace function webhooks.delete_events(p_seqs bigint[]) returns void language plpgsql as $$
 declare
   v_gone record;
@@ -55,7 +60,7 @@ begin
     perform set_config('webhooks.in_retention', 'on', true);
     delete from receipts where scope_id = v_scope_id;
     delete from revisions where endpoint_key = any(v_keys);
-    delete from redeliveries where endpoint_key = any(v_keys);
+    delete from resends where endpoint_key = any(v_keys);
     delete from windows where endpoint_key = any(v_keys);
     delete from endpoints where key = any(v_keys);
     delete from pauses where scope_id = v_scope_id;
@@ -72,6 +77,7 @@ declare
   v_entry record;
   v_seqs bigint[] := '{}';
   v_group record;
+  v_had_unaddressed boolean;
   v_had_rejections boolean;
 begin
   if not pg_try_advisory_xact_lock(retention_lock()) then
@@ -79,6 +85,7 @@ begin
   elsif erase_offboarded_scope(v_cutoff) then
     return true;
   end if;
+  v_had_unaddressed := forget_unaddressed();
   delete from rejected_events
   where key = any(array(select key from rejected_events where rejected_at < v_cutoff order by rejected_at limit 100));
   v_had_rejections := found;
@@ -104,7 +111,7 @@ begin
       perform delete_events(v_group.seqs);
     end if;
   end loop;
-  return v_had_rejections or v_seqs <> '{}';
+  return v_had_unaddressed or v_had_rejections or v_seqs <> '{}';
 end $$;
 
 call webhooks.expose('step_retention', 'scheduler');

@@ -22,6 +22,7 @@ begin
       'oldest_unbound_seconds', greatest(0, floor(extract(epoch from v_now - (
         select created_at from events where seq = (select min(first_seq) from unbound_events))))),
       'rejected_events', (select count(*) from rejected_events where rejected_at > v_now - interval '5 minutes'),
+      'unaddressed_events', count_unaddressed(),
       'oldest_notice_seconds', greatest(0, floor(extract(epoch from v_now - (
         select created_at from notices order by key limit 1)))))
     from endpoints e);
@@ -46,7 +47,7 @@ create or replace function webhooks.read_status() returns json language sql as $
       select json_build_object(
         'running', count(*), 'count', coalesce(sum(expected), 0), 'capped', coalesce(bool_or(is_capped), false),
         'resent', coalesce(sum(resent), 0))
-      from webhooks.redeliveries where state = 'running'),
+      from webhooks.resends where state = 'running'),
     'keys', array(
       select json_build_object(
         'kid', kid, 'arn', arn, 'state', state, 'published_at', webhooks.rfc3339(published_at),
@@ -56,6 +57,7 @@ create or replace function webhooks.read_status() returns json language sql as $
       select json_build_object(
         'scope_id', scope_id, 'webhook_id', id, 'pending', pending, 'failing_since', webhooks.rfc3339(failing_since))
       from webhooks.endpoints where pending > 0 order by pending desc limit 10),
+    'unaddressed', webhooks.unaddressed_by_scope(),
     'rejections', array(select webhooks.rejection_json(r) from webhooks.rejected_events r order by key desc limit 10))
 $$;
 
@@ -68,6 +70,7 @@ begin
     'pauses', array(
       select to_json(p) from all_pauses() p where p.scope_id is null or p.scope_id = p_scope_id order by paused_at),
     'offboarded', offboarding_of(p_scope_id),
+    'unaddressed', unaddressed_of(p_scope_id),
     'last_event_at', (select rfc3339(max(created_at)) from events where scope_id = p_scope_id),
     'endpoints', array(
       select json_build_object(
@@ -76,9 +79,9 @@ begin
           'pending', e.pending, 'delivered', e.delivered, 'failed', e.failed, 'cancelled', e.cancelled),
         'failing_since', rfc3339(e.failing_since),
         'last_change', public_revision(r),
-        'missed', count_resend(e, 'missed', null, null, false),
+        'missed', read_missed(p_scope_id, e.id, null, null, false),
         'last_resend', (
-          select redelivery_for_operator(job) from redeliveries job where job.endpoint_key = e.key
+          select resend_with_notes(job) from resends job where job.endpoint_key = e.key
           order by number desc limit 1),
         'latest_deliveries', list_deliveries(p_scope_id, e.id, null, null, null, 5) -> 'items')
       from endpoints e join revisions r on r.endpoint_key = e.key and r.version = e.version

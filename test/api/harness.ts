@@ -87,7 +87,7 @@ export async function startApi() {
     /** Changes with anything that a back-office write stores. */
     stored: () =>
       driver.sql(
-        ['endpoints', 'revisions', 'receipts', 'notices', 'redeliveries', 'events', 'open_bindings']
+        ['endpoints', 'revisions', 'receipts', 'notices', 'resends', 'events', 'open_bindings']
           .map((table) => `select count(*) from webhooks.${table}`)
           .join(' union all '),
       ),

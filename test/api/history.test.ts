@@ -41,6 +41,7 @@ test('deliveries come newest first with their attempts, and can be filtered', as
       is_resend: false,
       replaced_by: null,
       voided: false,
+      event_accepted: false,
       attempts: [{ number: 1, started_at: expect.any(String), duration_ms: 1, http_status: 500, failure: 'status' }],
     },
   ]);
@@ -173,7 +174,7 @@ test.each([
 test('the missed events are counted, resent once, and then told apart from their originals', async () => {
   const owner = await withHistory({ gone: 410, done: 200, cancelled: 500 });
   await owner.put({ version: 1, fields: { deposit_url: 'https://b.co' } });
-  expect((await owner.missed()).body).toEqual({ count: 2, capped: false, oldest_created_at: owner.times.gone });
+  expect((await owner.missed()).body).toMatchObject({ count: 2, capped: false, oldest_created_at: owner.times.gone });
   expect((await owner.deliveries()).body.items[0]).toMatchObject({ state: 'cancelled', reason: 'url_changed' });
 
   const resend = () => owner.redeliver({ version: 2, fields: { missed: true } });
@@ -183,7 +184,7 @@ test('the missed events are counted, resent once, and then told apart from their
   expect((await resend()).body.count).toBe(0);
   await driver.chores();
 
-  expect((await owner.missed()).body).toEqual({ count: 0, capped: false, oldest_created_at: null });
+  expect((await owner.missed()).body).toMatchObject({ count: 0, capped: false, oldest_created_at: null });
   expect((await owner.resends()).body.items[1]).toMatchObject({ state: 'done', count: 2, resent: 2, actor: 'owner' });
   expect((await owner.deliveries()).body.items).toMatchObject([
     { id: '5', event_id: 'cancelled', is_resend: true, bound_at: (await driver.now()).toISOString() },

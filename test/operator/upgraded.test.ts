@@ -15,5 +15,5 @@ test('after an upgrade from 0.1.0, the missed events and past resends are known'
   expect(await database.value('count(*)::int from webhooks.missed_events')).toBeGreaterThan(0);
 
   const actorsOf = (rows) => database.value(`array_agg(actor order by actor) from webhooks.${rows}`);
-  expect(await actorsOf("redeliveries where state = 'done'")).toEqual(await actorsOf('receipts where status = 202'));
+  expect(await actorsOf("resends where state = 'done'")).toEqual(await actorsOf('receipts where status = 202'));
 });

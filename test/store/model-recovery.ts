@@ -22,7 +22,7 @@ export async function recoveryModel({ driver, scopeId, endpoints, pick, add, end
   }
 
   async function workOff(endpoint, { ended, waiting }) {
-    while (await driver.chore('step_redelivery'));
+    while (await driver.chore('step_resend'));
     for (const event of ended) add(endpoint, event);
     for (const binding of waiting) add(endpoint, end(binding, 'cancelled').event);
   }

@@ -105,7 +105,9 @@ test('concurrent writers, schedulers and senders neither deadlock nor strand a b
       ...endpoints.slice(1).map(writer),
       ...[1, 2, 3].map(sender),
       chores(),
-      repeat(5, () => driver.operator.call('resend_missed', null, null, null, null, false, { reason: 'Racing' })),
+      repeat(5, () =>
+        driver.operator.call('resend_for_operator', null, null, 'missed', null, null, false, { reason: 'Racing' }),
+      ),
     ]);
     await driver.watch();
     await driver.forgetLapsed();

@@ -45,7 +45,7 @@ test('a range is worked off in steps, in turn with others, and binds no event tw
   await driver.publish('still-unbound');
   for (const endpoint of [first, second]) await driver.redeliver(endpoint, { since: LONG_AGO });
 
-  for (const _ of [1, 2]) await driver.chore('step_redelivery');
+  for (const _ of [1, 2]) await driver.chore('step_resend');
   for (const endpoint of [first, second]) expect(await driver.counts(endpoint)).toEqual(counts({ pending: 1000 }));
   await driver.redeliver(first, { since: LONG_AGO });
   await driver.chores();
@@ -80,7 +80,7 @@ test('a resend of missed events works in steps, and leaves alone what fails agai
   await driver.put(endpoint, { deposit_url: URL_B });
   for (const _ of [1, 2]) await driver.redeliver(endpoint, {});
   // The first step sweeps the cancelled bindings.
-  for (const _ of [1, 2]) await driver.chore('step_redelivery');
+  for (const _ of [1, 2]) await driver.chore('step_resend');
   expect((await driver.operator.call('read_status')).resends).toMatchObject({ running: 2, resent: 1000 });
   expect(await driver.answer(410)).toBe(1000);
   await driver.chores();

@@ -91,8 +91,15 @@ export async function createDriver({ registerKey = true, frozen = true } = {}) {
         count,
       ),
 
-    redeliver: (endpoint, { eventId = null, since = null, until = null, includePending = false }) =>
-      writer.call('request_redelivery', writeRequest(endpoint), eventId, since, until, includePending),
+    redeliver: (endpoint, { eventId, deliveryId, since, until, whileDisabled, includePending }) =>
+      writer.call('request_resend', writeRequest(endpoint), {
+        event_id: eventId,
+        delivery_id: deliveryId,
+        since,
+        until,
+        while_disabled: whileDisabled,
+        include_pending: includePending,
+      }),
     missed: (endpoint, { since = null, until = null, includePending = false } = {}) =>
       reader.call('read_missed', endpoint.scopeId, endpoint.id, since, until, includePending),
     sendTest: (endpoint, route) => writer.call('send_test', endpoint.scopeId, endpoint.id, route),

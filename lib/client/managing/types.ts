@@ -82,6 +82,8 @@ export interface Delivery {
   replaced_by: string | null;
   /** An operator has withdrawn the event, so it cannot be resent. */
   voided: boolean;
+  /** The endpoint has accepted the event, in this delivery or another, so it is not missed. */
+  event_accepted: boolean;
   attempts: Attempt[];
 }
 
@@ -134,14 +136,17 @@ export interface EndpointChange {
 }
 
 /**
- * What to send again: one event, the missed events, or each event of a period that is neither delivered nor pending.
- * `until` is exclusive. `include_pending` also takes the events that wait for a retry, and sends them at once.
+ * What to send again: one event, the missed events, those from while the endpoint was disabled, or each event of a
+ * period that is neither accepted nor pending. `until` is exclusive. `include_pending` also takes the events that wait
+ * for a retry, and sends them at once. `delivery_id` is the event's newest delivery that the person saw: if someone has
+ * resent it since, nothing is sent.
  *
  * @example
  * const redelivery: Redelivery = { id, version, missed: true, include_pending: true };
  */
 export type Redelivery = { id: string; version: number } & (
-  | { event_id: string }
+  | { event_id: string; delivery_id?: string }
+  | { while_disabled: true }
   | { missed: true; include_pending?: boolean }
   | { since: string; until?: string; include_pending?: boolean }
 );
@@ -156,6 +161,12 @@ export interface Missed {
   count: number;
   capped: boolean;
   oldest_created_at: string | null;
+  /** The events that passed the endpoint by while it was disabled, and are still unsent. */
+  while_disabled: number;
+  while_disabled_capped: boolean;
+  /** The events that wait for a retry, which `include_pending` adds to `count`. */
+  waiting: number;
+  waiting_capped: boolean;
 }
 
 /**
@@ -166,7 +177,7 @@ export interface Missed {
  */
 export interface Resend {
   id: string;
-  kind: 'event' | 'range' | 'missed';
+  kind: 'event' | 'range' | 'missed' | 'while_disabled';
   event_id: string | null;
   since: string | null;
   until: string | null;
@@ -205,8 +216,11 @@ export interface Receipt {
  */
 export interface RedeliveryReceipt extends Receipt {
   resend_id: string;
+  /** For one event, 0 means that no copy was made: it is on its way already, or has been resent since `delivery_id`. */
   count: number;
   capped: boolean;
+  /** For one event, its newest delivery to the endpoint as the request found it. */
+  previous_delivery: Pick<Delivery, 'id' | 'state' | 'is_resend'> | null;
 }
 
 /**

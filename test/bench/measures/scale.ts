@@ -84,9 +84,9 @@ async function chores({ database, client, steps, publishing, binding }) {
   await put(1);
   const sweeping = await steps('sweep_cancelled');
   const request = await timeMs(() =>
-    database.call('request_redelivery', writeRequest(scopeId, scopeId, 2), null, '2020-01-01', null),
+    database.call('request_resend', writeRequest(scopeId, scopeId, 2), { since: '2020-01-01' }),
   );
-  const redelivery = { ...(await steps('step_redelivery')), request_ms: rounded(request) };
+  const redelivery = { ...(await steps('step_resend')), request_ms: rounded(request) };
   await put(2);
   await steps('sweep_cancelled');
   await client.query(`create or replace function webhooks.clock() returns timestamptz language sql
