@@ -15,6 +15,10 @@ afterAll(async () => {
 });
 
 const publish = createSqlPublisher({ onRejected: () => {} });
+async function commit(event, publisher = publish) {
+  await ledger.query('begin');
+  return publisher(ledger, event).finally(() => ledger.query('commit'));
+}
 const eventWith = (fields = {}) => ({
   scope_id: randomUUID(),
   id: 'dep_1',
@@ -39,7 +43,7 @@ test('an event commits and rolls back with the transaction, and a repeat is a du
     await ledger.query(ending);
     expect(await storedData(event)).toBe(stored);
   }
-  expect(await publish(ledger, event)).toEqual({ id: 'dep_1', scope_id: event.scope_id, status: 'duplicate' });
+  expect(await commit(event)).toEqual({ id: 'dep_1', scope_id: event.scope_id, status: 'duplicate' });
 });
 
 test.each([
@@ -48,7 +52,7 @@ test.each([
   [rawJson('{ "b": 1e400, "a": "\\u00e9" }'), '{ "b": 1e400, "a": "\\u00e9" }'],
 ])('data keeps its digits, order and escapes (%#)', async (data, text) => {
   const event = eventWith({ data });
-  await publish(ledger, event);
+  await commit(event);
   expect(await storedData(event)).toBe(text);
 });
 
@@ -61,7 +65,7 @@ test('ordinary data is written as JSON.stringify would', async () => {
   const data = fc.object({ values: [scalar, fc.constant(null)], maxDepth: 2, maxKeys: 3 });
   const property = fc.asyncProperty(data, async (data) => {
     const event = eventWith({ data });
-    await publish(ledger, event);
+    await commit(event);
     expect(await storedData(event)).toBe(JSON.stringify(data));
   });
   await fc.assert(property, { seed: 1, numRuns: 50 });
@@ -69,7 +73,7 @@ test('ordinary data is written as JSON.stringify would', async () => {
 
 test('3,750 bytes of data fit with the longest id and type', async () => {
   const event = eventWith({ id: 'x'.repeat(128), type: 'withdrawal.partial_fill', data: { n: 'x'.repeat(3742) } });
-  expect((await publish(ledger, event)).status).toBe('accepted');
+  expect((await commit(event)).status).toBe('accepted');
 });
 
 test('data of nearly 256 KiB is stored whole where the limit allows it, and the deepest does not raise', async () => {
@@ -77,10 +81,10 @@ test('data of nearly 256 KiB is stored whole where the limit allows it, and the 
   onTestFinished(() => database.owner.query('update webhooks.settings set max_event_bytes = default'));
   for (const text of [`{"n":"${'\\"['.repeat(87_000)}"}`, `${'{"a":'.repeat(4_096)}1${'}'.repeat(4_096)}`]) {
     const event = eventWith({ data: rawJson(text) });
-    expect((await publish(ledger, event)).status).toBe('accepted');
+    expect((await commit(event)).status).toBe('accepted');
     expect(await storedData(event)).toBe(text);
   }
-  expect(await publish(ledger, eventWith({ data: { n: 'x'.repeat(2e6) } }))).toMatchObject({ code: 'event_too_large' });
+  expect(await commit(eventWith({ data: { n: 'x'.repeat(2e6) } }))).toMatchObject({ code: 'event_too_large' });
 });
 
 test('raw JSON cannot be mangled by JSON.stringify on its way to an outbox', () => {
@@ -122,7 +126,7 @@ test.each([
   ['an array', [1], /data must be a JSON object/],
 ])('the operator is given no false cause for %s', async (_name, data, detail) => {
   const event = eventWith({ data });
-  await publish(ledger, event);
+  await commit(event);
   const stored = 'select detail from webhooks.rejected_events where scope_id = $1';
   expect((await database.owner.query(stored, [event.scope_id])).rows).toEqual([
     { detail: expect.stringMatching(detail) },
@@ -132,11 +136,29 @@ test.each([
 test('a publisher needs onRejected, and throws what that throws', async () => {
   expect(() => createSqlPublisher({})).toThrow(/onRejected/);
   const strict = createSqlPublisher({ onRejected: async ({ code }) => Promise.reject(new Error(code)) });
-  await expect(strict(ledger, eventWith({ id: '' }))).rejects.toThrow('invalid_event');
+  await expect(commit(eventWith({ id: '' }), strict)).rejects.toThrow('invalid_event');
 });
 
-test('a pool is refused, since its event would outlive a payment that rolls back', async () => {
+test('pg's pool is refused even when its next connection happens to be in a transaction', async () => {
   const event = eventWith();
-  await expect(publish(database.owner, event)).rejects.toThrow(/not a pool/);
+  const pool = new pg.Pool({ ...roleConnection(database.url, 'publisher'), max: 1 });
+  onTestFinished(() => pool.end());
+  await pool.query('begin');
+  await expect(publish(pool, event)).rejects.toThrow(/not a pool/);
+});
+
+test('a connection that is in no transaction is refused too', async () => {
+  const event = eventWith();
+  await expect(publish(ledger, event)).rejects.toThrow(/your open transaction/);
   expect(await storedData(event)).toBeUndefined();
+});
+
+test('an event takes one query once its transaction has written, and two before that', async () => {
+  const counted = { query: vi.fn((text, values) => ledger.query(text, values)) };
+  await ledger.query('begin; savepoint nested');
+  onTestFinished(() => ledger.query('rollback'));
+  for (const total of [2, 3, 4]) {
+    expect((await publish(counted, eventWith())).status).toBe('accepted');
+    expect(counted.query).toHaveBeenCalledTimes(total);
+  }
 });
