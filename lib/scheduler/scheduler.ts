@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'aws-lambda';
+import { noteSchedulerFailure } from '../store/failing-calls.ts';
 import { CHORES, readGauges, runChore, runRound, startScheduler, watchSenders } from '../store/scheduling.ts';
+import { catchUpSequences } from '../store/sequences.ts';
 import { type NoticeDependencies, sendNotices } from './notices.ts';
 import { enqueue, type QueueDependencies } from './queue.ts';
 
@@ -10,6 +12,7 @@ const STOP_MARGIN_MS = 30_000;
 const ROUND_MS = { afterWork: 40, idle: 50 };
 const HEARTBEAT_MS = 500;
 const CHORE_MS = 500;
+const SEQUENCES_MS = 2_000;
 const GAUGES_MS = 30_000;
 
 export type SchedulerDependencies = QueueDependencies & NoticeDependencies;
@@ -25,9 +28,13 @@ type Step = () => Promise<number>;
 export function createScheduler(dependencies: SchedulerDependencies): Scheduler {
   const { database, log } = dependencies;
 
-  /** A step that fails is logged and tried again in its turn, and holds up no other. */
+  /** A step that fails is reported and tried again in its turn, and holds up no other. */
   function guarded<Result>(step: string, work: Promise<Result>): Promise<Result | undefined> {
-    return work.catch((error) => void log.error({ error, step }, 'scheduler step failed'));
+    return work.catch(async (error) => {
+      log.error({ error, step }, 'scheduler step failed');
+      await noteSchedulerFailure(database, error);
+      return undefined;
+    });
   }
 
   return async (_event, context) => {
@@ -37,9 +44,14 @@ export function createScheduler(dependencies: SchedulerDependencies): Scheduler 
     let isWatching = true;
     let heartbeatAt = 0;
     let gaugesAt = 0;
+    let sequencesAt = 0;
 
     const round: Step = async () => {
-      run ??= await guarded('start', startScheduler(database));
+      if (!run) {
+        run = await guarded('start', startScheduler(database));
+        // The other steps must not wait for a round to succeed, since they may mend what makes it fail.
+        if (run) standing = 'working';
+      }
       // A dead sender would keep its scopes if `watch` stopped, so the heartbeat is recorded only while `watch` works.
       const isBeat = isWatching && performance.now() >= heartbeatAt;
       if (isBeat) heartbeatAt = performance.now() + HEARTBEAT_MS;
@@ -66,6 +78,11 @@ export function createScheduler(dependencies: SchedulerDependencies): Scheduler 
     };
 
     const chores: Step = async () => {
+      if (performance.now() >= sequencesAt) {
+        sequencesAt = performance.now() + SEQUENCES_MS;
+        const sequences = await guarded('sequences', catchUpSequences(database));
+        if (sequences?.length) log.warn({ sequences }, 'sequences moved on');
+      }
       let hasMore = false;
       for (const chore of CHORES) hasMore = (await guarded(chore, runChore(database, chore))) || hasMore;
       return hasMore ? 0 : CHORE_MS;

@@ -22,32 +22,36 @@ const PASSING_FAULTS = /^(25006|25P03|40|55P03|58)/;
 // A missing schema, function or grant.
 const CALL_REFUSED = /^(3F000|42883|42501)/;
 
-/** The call is worth making again: the database was out of reach, too busy, or in the middle of a deploy. */
-export class DatabaseUnavailable extends Error {
-  override readonly name = 'DatabaseUnavailable';
+/** It keeps the error's code and place, and none of the data. */
+export class CallFailed extends Error {
+  readonly functionName: string;
   readonly code: string;
+  readonly reason: string;
+  /** PostgreSQL itself ended the call, and can still be reached. */
+  readonly wasAnswered: boolean;
 
-  constructor(functionName: string, cause: Error & { code?: string }) {
+  constructor(functionName: string, cause: Error & { code?: string; where?: string }) {
     const code = cause.code ?? cause.message;
     // Any other message of PostgreSQL's can quote a URL or a payload.
-    const reason = cause.code && cause.message && isConnectionFault(cause) ? `${code} ${cause.message}` : code;
+    const message = cause.code && cause.message && isConnectionFault(cause) ? ` ${cause.message}` : '';
+    const place = /^PL\/pgSQL function ([\w.]+)\(.*\) (line \d+)/m.exec(cause.where ?? '');
+    const reason = `${code}${message}${place ? ` in ${place[1]}, ${place[2]}` : ''}`;
     super(`webhooks.${functionName} failed: ${reason}`);
+    this.functionName = functionName;
     this.code = code;
+    this.reason = reason;
+    this.wasAnswered = cause instanceof pg.DatabaseError && cause.severity !== 'FATAL';
   }
 }
 
-/**
- * A fault in our own SQL, which the same call would meet again. It keeps the code and the place, and none of the data.
- */
-export class DatabaseFault extends Error {
-  override readonly name = 'DatabaseFault';
-  readonly code: string;
+/** The call is worth making again: the database was out of reach, too busy, or in the middle of a deploy. */
+export class DatabaseUnavailable extends CallFailed {
+  override readonly name = 'DatabaseUnavailable';
+}
 
-  constructor(functionName: string, { code = 'unknown', where = '' }: pg.DatabaseError) {
-    const place = /^PL\/pgSQL function ([\w.]+)\(.*\) (line \d+)/m.exec(where);
-    super(`webhooks.${functionName} failed: ${code}${place ? ` in ${place[1]}, ${place[2]}` : ''}`);
-    this.code = code;
-  }
+/** A fault in our own SQL, which the same call would meet again. */
+export class DatabaseFault extends CallFailed {
+  override readonly name = 'DatabaseFault';
 }
 
 function isConnectionFault(error: Error): boolean {

@@ -1,5 +1,6 @@
 import type { Failure, Route } from '../contract/delivery.ts';
 import type { Database } from './database.ts';
+import { noteSenderFailure } from './failing-calls.ts';
 import { SCHEMA_FINGERPRINT } from './schema-fingerprint.ts';
 import type { SigningKey } from './signing-keys.ts';
 
@@ -160,12 +161,23 @@ export interface Admission {
 }
 
 /** Null if the pointer is unknown or spent, or this code does not fit the database. */
-export function admitSender(database: Database, pointer: string): Promise<Admission | null> {
-  return database.call('admit_sender', pointer, SCHEMA_FINGERPRINT);
+export async function admitSender(database: Database, pointer: string): Promise<Admission | null> {
+  try {
+    return await database.call('admit_sender', pointer, SCHEMA_FINGERPRINT);
+  } catch (error) {
+    await noteSenderFailure(database, error, pointer);
+    throw error;
+  }
 }
 
 export async function tick(database: Database, pointer: string, call: TickCall): Promise<TickAnswer> {
-  return answerOf(call, await database.call('tick', pointer, JSON.stringify(columnsOf(call))));
+  try {
+    return answerOf(call, await database.call('tick', pointer, JSON.stringify(columnsOf(call))));
+  } catch (error) {
+    const { results = [], fences = [], wants = [] } = call;
+    await noteSenderFailure(database, error, pointer, [...results.map(({ binding }) => binding), ...fences, ...wants]);
+    throw error;
+  }
 }
 
 /** The call as the SQL type `tick_call`. What is empty is left out, so that its step is skipped. */

@@ -37,14 +37,19 @@ end $$;
 
 create or replace function webhooks.sweep_cancelled() returns boolean language plpgsql as $$
 declare
-  v_endpoint endpoints;
+  v_key integer := (
+    select key from endpoints where swept_through < cancelled_through and not is_resting('sweep_cancelled', key)
+    order by key limit 1);
 begin
-  select * into v_endpoint from endpoints where swept_through < cancelled_through
-  order by key limit 1 for no key update;
-  if not found then
+  if v_key is null then
     return false;
   end if;
-  perform sweep_endpoint(v_endpoint);
+  begin
+    perform lock_endpoints(array[v_key]);
+    perform sweep_endpoint(e) from endpoints e where key = v_key;
+  exception when others or query_canceled then
+    perform rest_row('sweep_cancelled', v_key, sqlstate);
+  end;
   return true;
 end $$;
 

@@ -45,8 +45,14 @@ create or replace function webhooks.reject_event(
   p_code text, p_scope_id text, p_id text, p_type text, p_data text, p_detail text default null
 ) returns text language plpgsql as $$
 begin
-  insert into webhooks.rejected_events (code, detail, scope_id, id, type, data)
-  values (p_code, p_detail, left(p_scope_id, 256), left(p_id, 256), left(p_type, 256), left(p_data, 1048576));
+  -- The second try is for a sequence that was behind the stored rows.
+  for try in 1..2 loop
+    insert into webhooks.rejected_events (code, detail, scope_id, id, type, data)
+    values (p_code, p_detail, left(p_scope_id, 256), left(p_id, 256), left(p_type, 256), left(p_data, 1048576))
+    on conflict do nothing;
+    exit when found;
+    perform webhooks.catch_up_sequence(pg_get_serial_sequence('webhooks.rejected_events', 'key'));
+  end loop;
   perform set_config('webhooks.rejection_detail', p_detail, true);
   return p_code;
 end $$;
@@ -90,11 +96,11 @@ declare
   v_fault text := webhooks.event_fault(p_id, p_type, p_data, v_body);
   v_stored webhooks.events;
 begin
-  -- The loop repeats only if retention deletes the stored event between the two statements.
+  -- The loop repeats only if the number is in use, or if retention deletes the stored event between the two statements.
   while v_fault is null loop
     with stored as (
       insert into webhooks.events values (nextval('webhooks.timeline'), v_now, v_scope_id, p_id, p_type, v_body)
-      on conflict on constraint event_id_is_unique_in_scope do nothing
+      on conflict do nothing
       returning seq
     )
     insert into webhooks.unbound_events (scope_id, first_seq, seqs) select v_scope_id, seq, array[seq] from stored;
@@ -110,6 +116,8 @@ begin
     end if;
     if v_fault = 'same' then
       return 'duplicate';
+    elsif v_fault is null then
+      perform webhooks.catch_up_sequence('webhooks.timeline');
     end if;
   end loop;
   return webhooks.reject_for(v_fault, octet_length(v_body), p_scope_id, p_id, p_type, p_data);
@@ -162,7 +170,7 @@ begin
   ), stored as (
     insert into webhooks.events
     select seq, v_now, scope_id, id, type, body from built where webhooks.event_fault(id, type, data, body) is null
-    on conflict on constraint event_id_is_unique_in_scope do nothing
+    on conflict do nothing
     returning seq, scope_id
   ), queued as (
     -- The scheduler binds all of a row's events in one round, so a row holds 100 events at most.

@@ -22,7 +22,7 @@ declare
   v_stale text[] := stale_evidence();
 begin
   return case
-    when not functions_are_ready()
+    when not functions_are_ready() or exists (select from failing_calls where stops_delivery and is_fresh(last_at))
       then 'database_function_unavailable'
     when 'heartbeat' = any(v_stale) or exists (select from pauses where scope_id is null)
       or exists (select from pauses where scope_id = p_scope_id)
@@ -35,6 +35,10 @@ begin
       then 'dns_policy_unavailable'
   end;
 end $$;
+
+create or replace function webhooks.is_paused(p_endpoint webhooks.endpoints) returns boolean language sql stable as $$
+  select p_endpoint.paused_at is not null or exists (select from webhooks.pauses where scope_id = p_endpoint.scope_id)
+$$;
 
 -- Callers confirm evidence far more often than it needs. So the write is skipped if the row is under a second old, or
 -- if another caller is writing it.
