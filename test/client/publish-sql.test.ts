@@ -139,7 +139,7 @@ test('a publisher needs onRejected, and throws what that throws', async () => {
   await expect(commit(eventWith({ id: '' }), strict)).rejects.toThrow('invalid_event');
 });
 
-test('pg's pool is refused even when its next connection happens to be in a transaction', async () => {
+test("pg's pool is refused even when its next connection happens to be in a transaction", async () => {
   const event = eventWith();
   const pool = new pg.Pool({ ...roleConnection(database.url, 'publisher'), max: 1 });
   onTestFinished(() => pool.end());
