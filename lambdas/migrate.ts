@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { KMSClient } from '@aws-sdk/client-kms';
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { CdkCustomResourceEvent, CdkCustomResourceResponse } from 'aws-lambda';
+import type { CdkCustomResourceEvent, CdkCustomResourceResponse, Context } from 'aws-lambda';
 import { z } from 'zod';
 import { deploymentSchema } from '../lib/contract/deployment.ts';
 import { applyDeployment, refuseEmptyDatabase } from '../lib/deploy/deployment.ts';
@@ -22,12 +22,14 @@ const migrations = fileURLToPath(new URL('migrations', import.meta.url));
 export const handler: typeof run = withLogsWritten(run);
 
 /** Deleting the stack leaves the data alone. */
-async function run(event: CdkCustomResourceEvent): Promise<CdkCustomResourceResponse> {
+async function run(event: CdkCustomResourceEvent, context: Context): Promise<CdkCustomResourceResponse> {
   if (event.RequestType !== 'Delete') {
+    // This leaves time to commit and tidy up, or to end the statement and say what it waited for.
+    const timeLeftMs = (): number => context.getRemainingTimeInMillis() - 20_000;
     const deployment = deploymentSchema.parse(JSON.parse(event.ResourceProperties.Deployment));
     const owner = await readOwner();
     if (event.RequestType === 'Update') await refuseEmptyDatabase(owner);
-    await applyDeployment({ owner, migrations, kms, log }, deployment);
+    await applyDeployment({ owner, migrations, kms, log, timeLeftMs }, deployment);
   }
   return {};
 }

@@ -24,11 +24,6 @@ export async function beginWithDeliveryStopped(
   await untilNone(client, DRAIN_MS, "select from senders where state = 'running'");
 }
 
-/** Lets code that fits the new schema work while the deploy goes on to build indexes. */
-export async function resumeDelivery(client: pg.Client): Promise<void> {
-  await client.query('select pg_advisory_unlock(webhooks.deploy_lock())');
-}
-
 /**
  * 0.1.0 begins no attempt while the scheduler's heartbeat is missing, and its scheduler skips that row while it is
  * locked. So we clear the heartbeat and hold the row. Unlike a pause, this needs no undoing: once the lock is gone, the

@@ -2,49 +2,64 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import type { DatabaseLogin } from '../store/database.ts';
 import { fingerprintOf, type Migrations, readMigrations, type SqlFile } from '../store/migration-files.ts';
-import { beginWithDeliveryStopped, resumeDelivery } from './drain.ts';
+import { beginWithDeliveryStopped } from './drain.ts';
 import { withConnection } from './owner-session.ts';
 import { applyPrefix, withPrefix } from './role-prefix.ts';
 import { applyFoundation, applyFunctions, dropRetired, type Routine } from './routines.ts';
-import { appliedTableChanges, applyTableChange, buildIndex, isConcurrent } from './tables.ts';
+import { appliedTableChanges, applyTableChange } from './tables.ts';
+import { isLockFailure, withWatchdog } from './watchdog.ts';
 
 // 0.1.0 takes the same lock.
 const MIGRATION_LOCK = 7_241_865_325_823_965;
-const LOCK_FAILURES = ['55P03', '40P01'];
 const LOCK_TRIES = 20;
+const HOUR_MS = 3_600_000;
+
+export interface MigrateOptions {
+  /** The migration gives up, and changes nothing, when this reaches zero. */
+  timeLeftMs?(): number;
+  /**
+   * Runs on the old schema before delivery is stopped, and throws to refuse the deploy. What it returns runs on the new
+   * schema before the commit, and may be run more than once.
+   */
+  prepare?(client: pg.Client): Promise<() => Promise<void>>;
+}
 
 /**
  * Brings the schema to what the directory holds, as its owner, and returns the names of the table changes it applied.
- * Tables, functions and grants change in one transaction. Concurrent indexes are built after it, while delivery runs.
+ * All of it is one transaction, and nothing can fail after the commit: the old version cannot run on the new tables.
  */
-export function migrate(owner: DatabaseLogin, directory: string, rolePrefix?: string): Promise<string[]> {
+export function migrate(
+  owner: DatabaseLogin,
+  directory: string,
+  rolePrefix?: string,
+  { timeLeftMs = () => HOUR_MS, prepare }: MigrateOptions = {},
+): Promise<string[]> {
   const migrations = readMigrations(directory);
   return withConnection(owner, async (client) => {
-    await client.query('set search_path = webhooks; set statement_timeout = 0; set lock_timeout = 0');
-    await takeMigrationLock(client);
-    const applied = await appliedTableChanges(client);
-    refuseNewerTables(applied, migrations.tables);
-    const pending = migrations.tables
-      .filter(({ name }) => !applied.includes(name))
-      .map((file) => withPrefix(file, rolePrefix));
+    await client.query('set search_path = webhooks; set lock_timeout = 0');
+    const { pending, retired } = await withWatchdog(owner, client, timeLeftMs, async () => {
+      await client.query('select pg_advisory_lock($1)', [MIGRATION_LOCK]);
+      const applied = await appliedTableChanges(client);
+      refuseNewerTables(applied, migrations.tables);
+      const pending = migrations.tables
+        .filter(({ name }) => !applied.includes(name))
+        .map((file) => withPrefix(file, rolePrefix));
+      const finish = await prepare?.(client);
 
-    if (applied.length === 0) await client.query('begin');
-    else await beginWithDeliveryStopped(client, fingerprintOf(migrations), rolePrefix);
-    if (applied.length > 0 && !pending.every(isConcurrent)) await holdOffVacuum(client);
-    const retired = await givingWay(client, () => applySchema(client, migrations, pending, rolePrefix));
+      if (applied.length === 0) await client.query('begin');
+      else await beginWithDeliveryStopped(client, fingerprintOf(migrations), rolePrefix);
+      if (applied.length > 0 && pending.length > 0) await holdOffVacuum(client);
+      return givingWay(client, async () => {
+        const retired = await applySchema(client, migrations, pending, rolePrefix);
+        await finish?.();
+        return { pending, retired };
+      });
+    });
     await client.query('commit');
-    await resumeDelivery(client);
-    await dropRetired(client, retired);
-
-    for (const file of pending.filter(isConcurrent)) await buildIndex(client, file);
+    // These have lost their grants, and the next deploy drops any that are left.
+    await dropRetired(client, retired).catch(() => {});
     return pending.map(({ name }) => name);
   });
-}
-
-/** It polls, because a statement that waited for the lock would deadlock with the holder's concurrent index build. */
-async function takeMigrationLock(client: pg.Client): Promise<void> {
-  const ask = () => client.query('select pg_try_advisory_lock($1) as taken', [MIGRATION_LOCK]);
-  while (!(await ask()).rows[0].taken) await sleep(100);
 }
 
 /** An older build's functions were not written for these tables, and could lose or repeat deliveries on them. */
@@ -68,7 +83,7 @@ async function applySchema(
     create table if not exists migrations (
       id serial primary key, name varchar(255) not null, run_on timestamp not null)`);
   await applyFoundation(client, migrations.functions);
-  for (const file of pending) if (!isConcurrent(file)) await applyTableChange(client, file);
+  for (const file of pending) await applyTableChange(client, file);
   await client.query('update installation set fingerprint = $1', [fingerprintOf(migrations)]);
   await applyPrefix(client, rolePrefix);
   return applyFunctions(client, migrations.functions);
@@ -84,7 +99,7 @@ async function givingWay<Result>(client: pg.Client, work: () => Promise<Result>)
     try {
       return await work();
     } catch (error) {
-      if (!LOCK_FAILURES.includes((error as pg.DatabaseError).code ?? '') || tries === LOCK_TRIES) throw error;
+      if (!isLockFailure(error as Error) || tries === LOCK_TRIES) throw error;
       await client.query('rollback to unlocked');
       await sleep(1_000);
     }

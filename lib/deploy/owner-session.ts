@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import type { DatabaseLogin } from '../store/database.ts';
+import { callOf, type Database, type DatabaseLogin } from '../store/database.ts';
 import type { SqlFile } from '../store/migration-files.ts';
 
 /** Runs some statements on a connection of their own. */
@@ -13,6 +13,14 @@ export async function withConnection<Result>(
   client.on('error', () => {});
   await client.connect();
   return work(client).finally(() => client.end());
+}
+
+/** Calls the schema's functions inside this session's transaction. */
+export function callsOn(client: pg.Client): Database {
+  return {
+    call: async (name, ...args) => (await client.query(callOf(name, args), args)).rows[0].result,
+    close: () => client.end(),
+  };
 }
 
 export async function hasTable(client: pg.Client, name: string): Promise<boolean> {

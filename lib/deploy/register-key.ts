@@ -1,13 +1,15 @@
 import { createPublicKey } from 'node:crypto';
 import { GenerateDataKeyPairWithoutPlaintextCommand, GetPublicKeyCommand, type KMSClient } from '@aws-sdk/client-kms';
 import { calculateJwkThumbprint } from 'jose';
-import { type SigningMode, WRAPPING_CONTEXT } from '../contract/signing.ts';
+import type { Deployment } from '../contract/deployment.ts';
+import { WRAPPING_CONTEXT } from '../contract/signing.ts';
 import type { Database } from '../store/database.ts';
 import {
   type KeyChange,
   readSigning,
   registerKey,
   registerWrappedKey,
+  type Signing,
   type SigningKey,
 } from '../store/signing-keys.ts';
 
@@ -27,10 +29,13 @@ async function publicHalf(der: Uint8Array): Promise<Pick<SigningKey, 'kid' | 'pu
 
 /** Publishes a KMS key. The first one signs at once, and doing it again changes nothing. */
 export async function registerKmsKey(database: Database, kms: KMSClient, arn: string): Promise<KeyChange> {
-  const key = await describeKmsKey(kms, arn);
+  return publishKmsKey(database, await describeKmsKey(kms, arn));
+}
+
+export async function publishKmsKey(database: Database, key: SigningKey): Promise<KeyChange> {
   const state = await registerKey(database, key);
   if (state === 'conflict') {
-    throw new Error(`${arn} is registered with another public key, or its public key under another ARN.`);
+    throw new Error(`${key.arn} is registered with another public key, or its public key under another ARN.`);
   }
   return { kid: key.kid, state };
 }
@@ -41,6 +46,12 @@ export async function generateWrappedKey(
   kms: KMSClient,
   wrappingKeyArn: string,
 ): Promise<KeyChange> {
+  const key = await generatePair(kms, wrappingKeyArn);
+  return { kid: key.kid, state: await registerWrappedKey(database, key) };
+}
+
+/** KMS keeps nothing of the pair, so one that is never published leaves no trace. */
+async function generatePair(kms: KMSClient, wrappingKeyArn: string): Promise<SigningKey> {
   const { KeyPairSpec, PublicKey, PrivateKeyCiphertextBlob } = await kms.send(
     new GenerateDataKeyPairWithoutPlaintextCommand({
       KeyId: wrappingKeyArn,
@@ -52,21 +63,31 @@ export async function generateWrappedKey(
     throw new Error(`KMS did not generate an Ed25519 pair under ${wrappingKeyArn}.`);
   }
   const wrappedPrivateKey = Buffer.from(PrivateKeyCiphertextBlob).toString('base64');
-  const key = { ...(await publicHalf(PublicKey)), arn: wrappingKeyArn, wrappedPrivateKey };
-  return { kid: key.kid, state: await registerWrappedKey(database, key) };
+  return { ...(await publicHalf(PublicKey)), arn: wrappingKeyArn, wrappedPrivateKey };
 }
 
+type Mode = Pick<Deployment, 'signing' | 'wrappingKeyArn'>;
+
 /**
- * Sets the mode, as the owner, after making sure that there is a wrapped key which the senders can decrypt. `kms-only`
- * needs one only to replace one that is still active, since large events may be waiting for it.
+ * Generates a wrapped key if there is none that the senders can decrypt, and returns the step that publishes it and sets
+ * the mode, as the owner. `kms-only` needs one only to replace one that is still active, since large events may be
+ * waiting for it.
  */
-export async function setUpSigning(
-  owner: Database,
+export async function prepareSigning(
+  known: Signing['keys'],
   kms: KMSClient,
-  { signing, wrappingKeyArn }: { signing: SigningMode; wrappingKeyArn: string },
-): Promise<void> {
-  const active = (await readSigning(owner)).keys.find((key) => key.isWrapped && key.state === 'active');
+  { signing, wrappingKeyArn }: Mode,
+): Promise<(owner: Database) => Promise<void>> {
+  const active = known.find((key) => key.isWrapped && key.state === 'active');
   const needsKey = active ? active.arn !== wrappingKeyArn : signing !== 'kms-only';
-  if (needsKey) await generateWrappedKey(owner, kms, wrappingKeyArn);
-  await owner.call('configure_signing', signing, wrappingKeyArn);
+  const key = needsKey && (await generatePair(kms, wrappingKeyArn));
+  return async (owner) => {
+    if (key) await registerWrappedKey(owner, key);
+    await owner.call('configure_signing', signing, wrappingKeyArn);
+  };
+}
+
+export async function setUpSigning(owner: Database, kms: KMSClient, mode: Mode): Promise<void> {
+  const finish = await prepareSigning((await readSigning(owner)).keys, kms, mode);
+  await finish(owner);
 }

@@ -57,6 +57,7 @@ export async function applyFunctions(client: pg.Client, functions: SqlFile[]): P
  */
 export async function dropRetired(client: pg.Client, retired: Routine[]): Promise<void> {
   if (retired.length === 0) return;
+  await client.query(`set lock_timeout = ${OLD_CALLS_MS}`);
   const publishing = `select virtualtransaction as id from pg_locks where relation = 'webhooks.events'::regclass
     and database = (select oid from pg_database where datname = current_database())`;
   const ids = (await client.query(publishing)).rows.map(({ id }) => id);

@@ -4,7 +4,6 @@ import { hasTable, runFile } from './owner-session.ts';
 import { dropRoutines } from './routines.ts';
 
 const STILL_DEPENDED_ON = '2BP01';
-const CONCURRENT_INDEX = /^\s*create\s+(?:unique\s+)?index\s+concurrently\s+(?:if\s+not\s+exists\s+)?(\w+)/im;
 
 /** One row has no number. It is no table change: it is there to make 0.1.0's migration refuse this database. */
 export async function appliedTableChanges(client: pg.Client): Promise<string[]> {
@@ -33,26 +32,5 @@ export async function applyTableChange(client: pg.Client, file: SqlFile): Promis
     }
   }
   await client.query('release table_change');
-  await recordApplied(client, file);
-}
-
-/** Such a file holds one `create index concurrently`, which cannot run inside a transaction. */
-export function isConcurrent({ sql }: SqlFile): boolean {
-  return CONCURRENT_INDEX.test(sql);
-}
-
-/** An earlier deploy that was cut short may have left the index invalid, or finished it without recording so. */
-export async function buildIndex(client: pg.Client, file: SqlFile): Promise<void> {
-  const index = `webhooks.${CONCURRENT_INDEX.exec(file.sql)?.[1]}`;
-  const [left] = (await client.query('select indisvalid from pg_index where indexrelid = to_regclass($1)', [index]))
-    .rows;
-  if (!left?.indisvalid) {
-    if (left) await client.query(`drop index concurrently ${index}`);
-    await runFile(client, file);
-  }
-  await recordApplied(client, file);
-}
-
-async function recordApplied(client: pg.Client, { name }: SqlFile): Promise<void> {
-  await client.query('insert into migrations (name, run_on) values ($1, now())', [name]);
+  await client.query('insert into migrations (name, run_on) values ($1, now())', [file.name]);
 }

@@ -66,6 +66,10 @@ function isOurFault(error: Error): error is pg.DatabaseError {
   return !PASSING_FAULTS.test(code) && !(CALL_REFUSED.test(code) && where === undefined);
 }
 
+export function callOf(name: string, args: unknown[]): string {
+  return `select webhooks.${name}(${args.map((_, index) => `$${index + 1}`).join(', ')}) as result`;
+}
+
 export function openDatabase(connection: DatabaseLogin): Database {
   const limits = { max: 2, connectionTimeoutMillis: 5_000, query_timeout: 10_000, idleTimeoutMillis: IDLE_MS };
   const pool = new pg.Pool({ ...limits, ...connection });
@@ -98,9 +102,8 @@ export function openDatabase(connection: DatabaseLogin): Database {
 
   return {
     async call<Result>(name: string, ...args: unknown[]): Promise<Result> {
-      const placeholders = args.map((_, index) => `$${index + 1}`).join(', ');
       try {
-        const { rows } = await query(`select webhooks.${name}(${placeholders}) as result`, args);
+        const { rows } = await query(callOf(name, args), args);
         return rows[0].result;
       } catch (caught) {
         const error = caught as Error;

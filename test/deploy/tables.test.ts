@@ -1,14 +1,11 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fingerprintOf, readMigrations } from '../../lib/store/migration-files.ts';
 import { SCHEMA_FINGERPRINT } from '../../lib/store/schema-fingerprint.ts';
-import { DESCRIBE_SCHEMA, databaseAt, KILL_DEPLOY, treeWith } from './support.ts';
+import { DESCRIBE_SCHEMA, databaseAt, treeWith } from './support.ts';
 
 const CHECKSUMS = 'test/deploy/tables.sha256';
-const INDEX = { 'tables/901_index.sql': '-- Why.\ncreate index concurrently by_type on webhooks.events (type);' };
-const IS_VALID = `(select indisvalid from pg_index where indexrelid = to_regclass('webhooks.by_type'))`;
-const publish = (client) => client.query(`select webhooks.publish($1, $1, 'deposit.settled', '{}')`, [randomUUID()]);
 
 test('no table change has been edited or removed, and each has a number of its own', () => {
   const { tables } = readMigrations('migrations');
@@ -18,33 +15,6 @@ test('no table change has been edited or removed, and each has a number of its o
   const advice = `Databases have run these files. For a new one: sha256sum migrations/tables/<file> >> ${CHECKSUMS}`;
   expect(lines.sort(), advice).toEqual(readFileSync(CHECKSUMS, 'utf8').trim().split('\n').sort());
   expect(new Set(tables.flatMap(({ name }) => /^\d{3}(?=_)/.exec(name) ?? [])).size).toBe(tables.length);
-});
-
-test('while an index is built a ledger publishes and delivery runs, and a build cut short is made again', async () => {
-  const database = await databaseAt('today');
-  const ledger = await database.connect();
-  await ledger.query('begin');
-  await publish(ledger);
-  const killed = expect(database.deploy(INDEX)).rejects.toThrow('901_index.sql');
-  await expect.poll(() => database.value(IS_VALID)).toBe(false);
-
-  await publish(database.owner);
-  expect(await database.value('webhooks.schema_fits($1)', fingerprintOf(readMigrations(treeWith(INDEX))))).toBe(true);
-  await database.rows(KILL_DEPLOY);
-  await killed;
-  await ledger.query('commit');
-  expect(await database.value(IS_VALID)).toBe(false);
-
-  expect((await Promise.all([database.deploy(INDEX), database.deploy(INDEX)])).flat()).toEqual(['901_index']);
-  expect(await database.value(IS_VALID)).toBe(true);
-});
-
-test('an index that was finished but not recorded is kept', async () => {
-  const database = await databaseAt('today');
-  await database.rows('create index by_type on webhooks.events (type)');
-  const oid = await database.value(`'webhooks.by_type'::regclass::oid`);
-  expect(await database.deploy(INDEX)).toEqual(['901_index']);
-  expect(await database.value(`'webhooks.by_type'::regclass::oid`)).toBe(oid);
 });
 
 test('a rollback across a table change is refused, and the newer build goes on working', async () => {

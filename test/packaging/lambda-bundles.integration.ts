@@ -121,7 +121,7 @@ describe("the bundles, each in a fresh process with the template's environment",
 
   beforeAll(async () => {
     for (const name of FUNCTION_NAMES) lambdas[name] = start(name);
-    await lambdas.migrate.invoke({ RequestType: 'Create', ResourceProperties: deployed.migrationProperties });
+    await lambdas.migrate.invoke({ RequestType: 'Create', ResourceProperties: deployed.migrationProperties }, 840_000);
     await putEndpoint();
     const events = [
       { scope_id: scopeId, id: 'evt_1', type: 'deposit.settled', data: { amount: '1.10' } },
@@ -206,7 +206,8 @@ describe("the bundles, each in a fresh process with the template's environment",
 
   test('take an update of the stack, unless it would swap the database for an empty one', async () => {
     const update = { RequestType: 'Update', ResourceProperties: deployed.migrationProperties };
-    await lambdas.migrate.invoke(update);
+    await lambdas.migrate.invoke(update, 840_000);
+    await expect(lambdas.migrate.invoke(update, 20_000)).rejects.toThrow('ran out of time');
     const moved = start('migrate', { ...deployed.environmentOf('migrate'), DATABASE_NAME: 'empty' });
     await expect(moved.invoke(update)).rejects.toThrow('holds none of its data');
   });
