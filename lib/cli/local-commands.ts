@@ -1,6 +1,7 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { isLoopbackHost } from '../client/protected-url.ts';
 import { EVENT_TYPES } from '../contract/delivery.ts';
+import { ADMINISTER_ALIAS } from '../contract/operator.ts';
 import { rolePrefixSchema } from '../contract/roles.ts';
 import { SIGNING_MODES } from '../contract/signing.ts';
 import { DEFAULT_PORT, LOOPBACK } from '../local/network/loopback.ts';
@@ -55,7 +56,7 @@ export const localOperator: LocalOperator = {
   async connect(origin) {
     const { invokedOperator } = await import('./invoke.ts');
     const { localClientConfig } = await import('../local/aws/service.ts');
-    const operator = invokedOperator('operator', localClientConfig(`${origin}/_local/lambda`));
+    const operator = invokedOperator(`operator:${ADMINISTER_ALIAS}`, localClientConfig(`${origin}/_local/lambda`));
     return (command) => reaching(origin, operator(command), ' For a deployed stack, give --function.');
   },
   async lambda(origin) {

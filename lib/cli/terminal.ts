@@ -25,7 +25,9 @@ export function amount(count: number, one: string, { many = `${one}s`, capped = 
 export function table(headings: string[], rows: Cell[][]): string {
   if (rows.length === 0) return '';
   const lines = [headings, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '-'))));
-  const widths = headings.map((_, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
+  const widths = headings.map((_, column) =>
+    lines.reduce((widest, line) => Math.max(widest, line[column]?.length ?? 0), 0),
+  );
   const padded = lines.map((line) => line.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
   return padded.map((line) => line.join('  ').trimEnd()).join('\n');
 }

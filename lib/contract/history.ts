@@ -132,6 +132,7 @@ export const revisionSchema = z.object({
     .describe('The fields that differ from the revision before, if only in the path of a URL. Empty in the first.'),
   cancellation: z.enum(['url_changed', 'endpoint_disabled']).nullable(),
   cancelled_deliveries: count,
+  imported: z.boolean().describe("The platform created the endpoint for the merchant. No session's save can set this."),
   actor: z.string(),
   reason_code: z.string(),
   correlation_id: z.string(),

@@ -67,11 +67,19 @@ export function mountLocalRoutes(gateway: Gateway, { issuer, internet, keys, ope
 
   // Lambda's Invoke API, so that the command reaches this stack and a deployed one by the same code.
   route('POST', '/_local/lambda', async (request, response) =>
-    operator((await readJson(request)) as OperatorCommand).catch((error: Error) => {
-      response.setHeader('X-Amz-Function-Error', 'Unhandled');
-      return { errorType: error.name, errorMessage: error.message };
-    }),
+    operator((await readJson(request)) as OperatorCommand, { invokedFunctionArn: invokedArn(request) }).catch(
+      (error: Error) => {
+        response.setHeader('X-Amz-Function-Error', 'Unhandled');
+        return { errorType: error.name, errorMessage: error.message };
+      },
+    ),
   );
+}
+
+/** The path names the function and its alias. Nothing here plays IAM, so any caller may name any alias. */
+function invokedArn({ url = '' }: IncomingMessage): string {
+  const name = /\/functions\/([^/]+)/.exec(url)?.[1] ?? '';
+  return `arn:aws:lambda:local:000000000000:function:${name.replaceAll('%3A', ':')}`;
 }
 
 async function readJson(request: IncomingMessage): Promise<unknown> {

@@ -12,11 +12,17 @@ export interface Means {
   act: Act;
 }
 
+/** What a caller's grant allows, least first. Each level includes those before it. */
+export const LEVELS = ['inspect', 'operate', 'administer'] as const;
+export type Level = (typeof LEVELS)[number];
+
 export interface Command<Input extends z.ZodType, Result> {
   input: Input;
-  /** Whether this call would change anything. A caller who may only look is refused if so. */
-  changes(input: z.output<Input>): boolean;
+  /** The least that a caller must be allowed for this call. */
+  needs(input: z.output<Input>): Level;
   run(input: z.output<Input>, means: Means): Promise<Result>;
+  /** What the log keeps of an input that holds URLs. By default it keeps all. */
+  logged?(input: z.output<Input>): object;
 }
 
 type Run<Input extends z.ZodType, Result> = Command<Input, Result>['run'];
@@ -25,15 +31,24 @@ export function looking<Input extends z.ZodType, Result>(
   input: Input,
   run: Run<Input, Result>,
 ): Command<Input, Result> {
-  return { input, run, changes: () => false };
+  return { input, run, needs: () => 'inspect' };
 }
 
 export function changing<Input extends z.ZodType, Result>(
   input: Input,
   run: Run<Input, Result>,
-  changes: Command<Input, Result>['changes'] = () => true,
+  changes: (input: z.output<Input>) => boolean = () => true,
 ): Command<Input, Result> {
-  return { input, run, changes };
+  return { input, run, needs: (given) => (changes(given) ? 'operate' : 'inspect') };
+}
+
+/** For a command that shows a payload, or chooses where events go. */
+export function administering<Input extends z.ZodType, Result>(
+  input: Input,
+  run: Run<Input, Result>,
+  logged?: Command<Input, Result>['logged'],
+): Command<Input, Result> {
+  return { input, run, logged, needs: () => 'administer' };
 }
 
 interface Named {

@@ -1,8 +1,11 @@
 import type { KMSClient } from '@aws-sdk/client-kms';
 import { KEYSET_CACHE_SECONDS } from '../contract/delivery.ts';
 import { generateWrappedKey } from '../deploy/register-key.ts';
+import { recordAct } from '../store/acts.ts';
 import type { Database } from '../store/database.ts';
+import { type KeyStatus, listKeys } from '../store/on-call.ts';
 import { activateKey, type KeyChange, readSigning, retireKey } from '../store/signing-keys.ts';
+import type { Means } from './command.ts';
 import { CommandRefused } from './command-refused.ts';
 
 const UNKNOWN_KEY = 'No key has this id. `keys list` shows them.';
@@ -45,4 +48,37 @@ export async function retire(database: Database, kid: string, force: boolean): P
   const state = await retireKey(database, kid, force);
   if (state !== 'retired') throw new CommandRefused(NOT_RETIRED[state]);
   return { kid, state };
+}
+
+/** How far `keys recover` has come. It waits for a KMS key from a deploy, and then for a sender's proof of each key. */
+export interface Recovery {
+  waits_for: 'kms_key' | 'proof' | null;
+  /** Those in the keyset. */
+  keys: KeyStatus[];
+}
+
+/**
+ * Takes the next step back to signing after `keys revoke`, and can be repeated. It does not wait for receivers' caches,
+ * since until it is done nothing is delivered at all.
+ */
+export async function recover({ database, kms, act }: Means): Promise<Recovery> {
+  const published = async (): Promise<KeyStatus[]> =>
+    (await listKeys(database)).filter((key) => key.state !== 'retired');
+  let keys = await published();
+  // The new KMS key shows that the deploy which ends the theft has run. A key made before it could be stolen too.
+  if (keys.every((key) => key.wrapped)) return { waits_for: 'kms_key', keys };
+  if (!keys.some((key) => key.wrapped) && (await readSigning(database)).mode !== 'kms-only') {
+    await recordAct(database, 'keys.add-wrapped', act, await addWrapped(database, kms));
+    keys = await published();
+  }
+
+  const chosen = [true, false].flatMap((isWrapped) => {
+    const ofKind = keys.filter((key) => key.wrapped === isWrapped);
+    return ofKind.find((key) => key.state === 'active') ?? ofKind.slice(-1);
+  });
+  if (chosen.some((key) => !key.proven)) return { waits_for: 'proof', keys };
+  for (const { kid } of chosen.filter((key) => key.state !== 'active' || key.signs_from !== null)) {
+    await recordAct(database, 'keys.activate', act, await activate(database, kid, true));
+  }
+  return { waits_for: null, keys: await published() };
 }

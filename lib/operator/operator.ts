@@ -2,16 +2,19 @@ import type { KMSClient } from '@aws-sdk/client-kms';
 import type { Context } from 'aws-lambda';
 import { z } from 'zod';
 import { plainText } from '../contract/fields.ts';
+import { ADMINISTER_ALIAS } from '../contract/operator.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
-import type { Command } from './command.ts';
+import { type Command, LEVELS, type Level } from './command.ts';
 import { CommandRefused } from './command-refused.ts';
+import { FLEET } from './fleet.ts';
+import { IMPORT } from './import.ts';
 import { INSPECTION } from './inspection.ts';
 import { INTERVENTION } from './intervention.ts';
 import { KEYS } from './keys.ts';
 
 // To add a command, give it an entry in one of these, and its options and view in lib/cli/commands/.
-const COMMANDS = { ...INSPECTION, ...INTERVENTION, ...KEYS };
+const COMMANDS = { ...INSPECTION, ...INTERVENTION, ...KEYS, ...FLEET, ...IMPORT };
 type Commands = typeof COMMANDS;
 type Name = keyof Commands;
 
@@ -46,11 +49,9 @@ export function createOperator({ database, kms, log }: OperatorDependencies): Op
     const { command: name, actor, ...fields } = parse(envelopeSchema, given);
     const command: Command<z.ZodType, unknown> = COMMANDS[name];
     const input = parse(command.input, fields) as { reason?: string };
-    const logged = { command: name, actor, ...input };
+    const logged = { command: name, actor, ...(command.logged?.(input) ?? input) };
     try {
-      if (command.changes(input) && mayOnlyLook(invokedFunctionArn)) {
-        throw new CommandRefused(`InspectorFunction can only look. To run ${name}, use OperatorFunction.`);
-      }
+      requireLevel(name, command.needs(input), levelOf(invokedFunctionArn));
       const act = { actor, request_id: awsRequestId, reason: input.reason };
       const result = await command.run(input, { database, kms, act });
       log?.info(logged, 'command');
@@ -62,10 +63,20 @@ export function createOperator({ database, kms, log }: OperatorDependencies): Op
   };
 }
 
-/** Lambda reports the ARN that IAM authorised. Only the function itself may change things, and no alias of it. */
-function mayOnlyLook(invokedFunctionArn = ''): boolean {
+/** Lambda reports the ARN that IAM authorised. An alias or a version that is not named here can only look. */
+function levelOf(invokedFunctionArn = ''): Level {
   const qualifier = invokedFunctionArn.split(':')[7];
-  return qualifier !== undefined && qualifier !== '$LATEST';
+  if (qualifier === ADMINISTER_ALIAS) return 'administer';
+  return qualifier === undefined || qualifier === '$LATEST' ? 'operate' : 'inspect';
+}
+
+function requireLevel(name: string, needed: Level, granted: Level): void {
+  if (LEVELS.indexOf(granted) >= LEVELS.indexOf(needed)) return;
+  throw new CommandRefused(
+    needed === 'administer'
+      ? `To run ${name}, use AdministratorFunction, which only a role with grantAdminister can invoke.`
+      : `InspectorFunction can only look. To run ${name}, use OperatorFunction.`,
+  );
 }
 
 function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {

@@ -7,7 +7,7 @@ import { Alias, type IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { INSPECT_ALIAS } from '../contract/operator.ts';
+import { ADMINISTER_ALIAS, INSPECT_ALIAS } from '../contract/operator.ts';
 import { API_ROUTES } from '../contract/routes.ts';
 import { Api } from './api/api.ts';
 import { Grants } from './brought/grants.ts';
@@ -111,6 +111,7 @@ export class PaygateWebhooks extends Construct {
     this.#grants = new Grants(this, 'Grants', props);
     this.#operator = functions.operator;
     new Alias(this, 'Inspector', { aliasName: INSPECT_ALIAS, version: functions.operator.latestVersion });
+    new Alias(this, 'Administrator', { aliasName: ADMINISTER_ALIAS, version: functions.operator.latestVersion });
     this.#doctor = new Doctor(this, 'Doctor', functions);
     this.#dashboardName = monitoring.dashboard.dashboardName;
   }
@@ -122,7 +123,15 @@ export class PaygateWebhooks extends Construct {
     return this.#grants.allow(grantee, 'execute-api:Invoke', routeArn);
   }
 
-  /** Allows everything that the `paygate-webhooks` command does, through the `OperatorFunction` output. */
+  /**
+   * Allows every command, through the `AdministratorFunction` output. No other grant allows `import`, which chooses
+   * where a new merchant's events go, or `evidence`, which shows a payload.
+   */
+  grantAdminister(grantee: IGrantable): Grant {
+    return this.#grantCommands(grantee, `${this.#operator.functionArn}:${ADMINISTER_ALIAS}`);
+  }
+
+  /** Allows every command but `import` and `evidence`, through the `OperatorFunction` output. */
   grantOperate(grantee: IGrantable): Grant {
     return this.#grantCommands(grantee, this.#operator.functionArn);
   }
@@ -153,6 +162,7 @@ export class PaygateWebhooks extends Construct {
       IntakeQueueUrl: this.intakeQueue.queueUrl,
       OperatorFunction: this.#operator.functionName,
       InspectorFunction: `${this.#operator.functionName}:${INSPECT_ALIAS}`,
+      AdministratorFunction: `${this.#operator.functionName}:${ADMINISTER_ALIAS}`,
       NoticeBus: this.notices.eventBusName,
       AlarmTopic: this.alarms.topicArn,
       Dashboard: this.#dashboardName,

@@ -8,12 +8,16 @@ import type { KeyState } from './signing-keys.ts';
 export interface KeyStatus {
   kid: string;
   arn: string;
+  /** The JWK's `x`: the 32 bytes of the Ed25519 public key, in base64url. */
+  public_key: string;
   state: KeyState;
   published_at: string;
   /** A sender has signed the test vector with it. */
   proven: boolean;
   /** Its `arn` is then that of the key which wraps it. */
   wrapped: boolean;
+  /** Set while an active key waits for receivers' caches, and so does not sign yet. */
+  signs_from: string | null;
 }
 
 /** As the publisher gave it, so any field may be missing or malformed. */
@@ -67,13 +71,23 @@ export interface Destination {
 
 /** Why a pending delivery is not being sent at this moment. */
 export type Wait =
-  | { for: 'answer' | 'retry' | 'key' | 'sender' }
+  | { for: 'answer' | 'retry' | 'sender' }
+  /** The active wrapped key, if there is one. */
+  | { for: 'key'; key: KeyStatus | null }
   | { for: 'pause'; pause: Pause }
   | { for: 'outage'; outage: Outage }
   /** `ahead` stops at 10,000. `window` is how many requests at once the receiver took when its last lease ended. */
   | { for: 'receiver'; ahead: number; window: number | null };
 
+export interface TracedAttempt extends Attempt {
+  /** Of the key that signed it. 0.2.0 and earlier kept none. */
+  kid: string | null;
+  /** The version of the endpoint that its delivery was made on, and whose URL it went to. */
+  revision: number;
+}
+
 export interface TracedDelivery extends Delivery, Destination {
+  attempts: TracedAttempt[];
   /** The merchant answered one of its requests with a success, even if it was cancelled meanwhile. */
   accepted: boolean;
   waiting: Wait | null;
@@ -86,6 +100,9 @@ export interface TracedEvent {
   id: string;
   type: string;
   created_at: string;
+  body_bytes: number;
+  /** In hex. */
+  body_sha256: string;
   bound: boolean;
   voided: { voided_at: string; reason: string } | null;
   deliveries: TracedDelivery[];
@@ -94,6 +111,15 @@ export interface TracedEvent {
 export interface Trace {
   events: TracedEvent[];
   rejections: RejectedEvent[];
+  /** Whether each list has more than is given. */
+  capped: { events: boolean; rejections: boolean };
+}
+
+export interface Evidence extends TracedEvent {
+  /** Its UTF-8 is exactly the bytes that were signed and sent. */
+  body: string;
+  /** Those that its attempts name. */
+  keys: KeyStatus[];
 }
 
 export interface EndpointReport extends Omit<Integrations['endpoints'][number], 'api_version'> {
@@ -128,6 +154,10 @@ export function readStatus(database: Database): Promise<Status> {
 
 export function traceEvent(database: Database, eventId: string, scopeId: string | null): Promise<Trace | Refused> {
   return database.call('trace_event', eventId, scopeId);
+}
+
+export function listKeys(database: Database): Promise<KeyStatus[]> {
+  return database.call('list_keys');
 }
 
 export function readScope(database: Database, scopeId: string): Promise<ScopeReport | Refused> {

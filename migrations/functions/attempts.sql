@@ -19,15 +19,16 @@ end $$;
 -- nothing, so a report can be repeated. If its binding has been cancelled, the attempt is recorded and the binding
 -- stays cancelled. Ages and durations are in milliseconds. Ages count back from `p_now`, and retry delays run from it.
 create or replace function webhooks.record_attempts(
-  p_live bigint[], p_now timestamptz, p_results webhooks.attempt_results
+  p_live bigint[], p_now timestamptz, p_results webhooks.attempt_results, p_key_choice smallint
 ) returns void language plpgsql as $$
 declare
   v_tally record;
   v_unsuccessful record;
 begin
   with recorded as (
-    insert into attempts (endpoint_key, binding_id, number, started_at, duration_ms, http_status, failure)
-    select endpoint_key, binding_id, number, p_now - age * interval '1 millisecond', duration, status, failure
+    insert into attempts (endpoint_key, binding_id, number, started_at, duration_ms, http_status, failure, key_choice)
+    select endpoint_key, binding_id, number, p_now - age * interval '1 millisecond', duration, status, failure,
+           p_key_choice
     from unnest(
         p_results.endpoint_keys, p_results.binding_ids, p_results.numbers, p_results.ages, p_results.durations,
         p_results.statuses, p_results.failures)

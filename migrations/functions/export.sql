@@ -76,9 +76,11 @@ begin
           'type', 'attempt', 'webhook_id', p_endpoint.id, 'delivery_id', id::text, 'event_id', delivery -> 'event_id',
           'late', is_late)
         from (
-          select *, false as is_late from attempts where endpoint_key = p_endpoint.key and binding_id = id
+          select number, started_at, duration_ms, http_status, failure, false as is_late
+          from attempts where endpoint_key = p_endpoint.key and binding_id = id
           union all
-          select *, true from late_results where endpoint_key = p_endpoint.key and binding_id = id) a
+          select number, started_at, duration_ms, http_status, failure, true
+          from late_results where endpoint_key = p_endpoint.key and binding_id = id) a
         where is_within(started_at, p_since, p_until)) lines
     where is_within(coalesce((delivery ->> 'ended_at')::timestamptz, 'infinity'), p_since, null)
     order by id, position);

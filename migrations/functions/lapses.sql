@@ -29,9 +29,11 @@ end $$;
 -- The attempts that passed this sender's fence and have no result. A sender that gives a scope up names the requests
 -- that it has in flight there, so only the scopes that it still leases count.
 create or replace function webhooks.unreported_attempts(p_sender_key bigint)
-returns table (endpoint_key integer, binding_id bigint, number smallint, begun_at timestamptz, tick integer)
-language sql stable as $$
-  select one.endpoint_key, one.binding_id, one.number, max(begun.begun_at), max(begun.tick)
+returns table (
+  endpoint_key integer, binding_id bigint, number smallint, begun_at timestamptz, tick integer, key_choice smallint
+) language sql stable as $$
+  select one.endpoint_key, one.binding_id, one.number, max(begun.begun_at), max(begun.tick),
+         (select key_choice from webhooks.senders where key = p_sender_key)
   from webhooks.begun_attempts begun,
     unnest(begun.endpoint_keys, begun.binding_ids, begun.numbers) as one (endpoint_key, binding_id, number)
   where begun.sender_key = p_sender_key
@@ -50,8 +52,8 @@ create or replace function webhooks.hold_back_in_flight(p_sender_key bigint, p_i
 returns void language plpgsql as $$
 begin
   with doubted as (
-    insert into doubtful_attempts (endpoint_key, binding_id, number, started_at, tick, sender_key)
-    select endpoint_key, binding_id, number, begun_at, tick, p_sender_key from unreported_attempts(p_sender_key)
+    insert into doubtful_attempts (endpoint_key, binding_id, number, started_at, tick, sender_key, key_choice)
+    select endpoint_key, binding_id, number, begun_at, tick, p_sender_key, key_choice from unreported_attempts(p_sender_key)
     where (endpoint_key, binding_id, number) in (
       select * from unnest(p_in_flight.endpoint_keys, p_in_flight.binding_ids, p_in_flight.numbers))
     on conflict do nothing
@@ -72,8 +74,9 @@ begin
     union all
     select endpoint_key from doubtful_attempts where sender_key = p_sender_key));
 
-  insert into doubtful_attempts (endpoint_key, binding_id, number, started_at, tick, sender_key)
-  select endpoint_key, binding_id, number, begun_at, tick, p_sender_key from unreported_attempts(p_sender_key)
+  insert into doubtful_attempts (endpoint_key, binding_id, number, started_at, tick, sender_key, key_choice)
+  select endpoint_key, binding_id, number, begun_at, tick, p_sender_key, key_choice
+  from unreported_attempts(p_sender_key)
   on conflict do nothing;
   delete from begun_attempts where sender_key = p_sender_key;
 
@@ -105,8 +108,8 @@ begin
       from unnest(p_endpoint_keys, p_binding_ids) as given (endpoint_key, id)))
     returning *
   )
-  insert into attempts (endpoint_key, binding_id, number, started_at, failure)
-  select endpoint_key, binding_id, number, started_at, 'interrupted' from closed
+  insert into attempts (endpoint_key, binding_id, number, started_at, failure, key_choice)
+  select endpoint_key, binding_id, number, started_at, 'interrupted', key_choice from closed
   on conflict do nothing;
 end $$;
 
@@ -138,10 +141,11 @@ create or replace function webhooks.settle_doubts() returns boolean language plp
 declare
   v_sender_key bigint;
   v_lapsed_at timestamptz;
+  v_key_choice smallint;
   v_live bigint[];
   v_results attempt_results;
 begin
-  select sender_key, lapsed_at into v_sender_key, v_lapsed_at from doubtful_attempts
+  select sender_key, lapsed_at, key_choice into v_sender_key, v_lapsed_at, v_key_choice from doubtful_attempts
   where sender_key not in (select key from senders) limit 1;
   if not found then
     return false;
@@ -153,7 +157,7 @@ begin
          array_agg(extract(epoch from lapsed_at - started_at)::float8 * 1000), array_agg('interrupted'::text)
   into v_results.endpoint_keys, v_results.binding_ids, v_results.numbers, v_results.ages, v_results.failures
   from settled;
-  perform record_attempts(v_live, v_lapsed_at, v_results);
+  perform record_attempts(v_live, v_lapsed_at, v_results, v_key_choice);
   return true;
 end $$;
 

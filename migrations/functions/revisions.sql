@@ -42,6 +42,6 @@ returns json language sql stable as $$
     'enabled', p_revision.enabled, 'routes', webhooks.public_routes(p_revision),
     'changed', webhooks.changed_fields(p_revision),
     'cancellation', p_revision.cancellation, 'cancelled_deliveries', p_revision.cancelled_deliveries,
-    'actor', p_revision.actor, 'reason_code', p_revision.reason_code,
+    'imported', p_revision.imported, 'actor', p_revision.actor, 'reason_code', p_revision.reason_code,
     'correlation_id', p_revision.correlation_id, 'created_at', webhooks.rfc3339(p_revision.created_at))
 $$;

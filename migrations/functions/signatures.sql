@@ -1,5 +1,10 @@
 -- Which key signs which body, and what becomes of signatures.
 
+-- Whether a body is too long for KMS to sign.
+create or replace function webhooks.is_large(p_body bytea) returns boolean language sql immutable as $$
+  select octet_length(p_body) > 4096
+$$;
+
 -- The key that signs bodies of up to 4,096 bytes (the main key), or larger ones. All its fields are null if none can.
 -- Until the wrapped key is proven and receivers have it, KMS signs the small bodies in every mode. The wrapped key
 -- signs large bodies even in `kms-only`, since they may have been accepted before the mode changed.
@@ -32,6 +37,26 @@ declare
 begin
   return case when p_kids = concat_ws(' ', v_main.kid, (key_for_bodies(true)).kid) then v_main.key end;
 end $$;
+
+-- The row of `key_choices` for the keys that a sender is admitted with, which its attempts will name.
+create or replace function webhooks.key_choice_of(p_main_key smallint, p_large_key smallint)
+returns smallint language plpgsql as $$
+begin
+  -- An insert that met a conflict would still use up a number, of which there are few.
+  insert into key_choices (main_key, large_key)
+  select p_main_key, p_large_key
+  where p_main_key is not null
+    and not exists (select from key_choices where main_key = p_main_key and large_key is not distinct from p_large_key)
+  on conflict do nothing;
+  return (select key from key_choices where main_key = p_main_key and large_key is not distinct from p_large_key);
+end $$;
+
+-- The key that signed this body in an attempt. All its fields are null for an attempt from before keys were recorded.
+create or replace function webhooks.key_of_attempt(p_key_choice smallint, p_body bytea)
+returns webhooks.signing_keys language sql stable as $$
+  select k from webhooks.key_choices choice, webhooks.signing_keys k
+  where choice.key = p_key_choice and k.key = case when webhooks.is_large(p_body) then large_key else main_key end
+$$;
 
 -- Large bindings that no key can sign just now become due again later, so that the rest of their routes can go on.
 -- This spends no attempt. As in `tick`, a sender that has seen a newer copy of the database changes nothing.

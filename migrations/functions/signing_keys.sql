@@ -87,10 +87,22 @@ begin
   return 'retired';
 end $$;
 
+-- After the theft of a sender, which could use every key. Returns the ids of those that it retired.
+create or replace function webhooks.revoke_keys(p_act json) returns text[] language plpgsql as $$
+declare
+  v_kids text[];
+begin
+  lock table signing_keys in share row exclusive mode;
+  with revoked as (update signing_keys set state = 'retired' where state <> 'retired' returning key, kid)
+  select coalesce(array_agg(kid order by key), '{}') into v_kids from revoked;
+  perform record_act('keys.revoke', null, p_act, jsonb_build_object('kids', v_kids));
+  return v_kids;
+end $$;
+
 create or replace function webhooks.has_pending_large_events() returns boolean language sql stable as $$
   select exists (
     select from webhooks.events
-    where octet_length(body) > 4096 and seq in (
+    where webhooks.is_large(body) and seq in (
       select event_seq from webhooks.open_bindings b
       where exists (select from webhooks.endpoints where key = b.endpoint_key and generation = b.generation)
       union all
@@ -102,6 +114,16 @@ create or replace function webhooks.read_keyset() returns json language sql stab
     select json_build_object('kid', kid, 'public_key', public_key, 'state', state, 'test_signature', test_signature)
     from webhooks.signing_keys where state <> 'retired'
     order by state <> 'active', wrapped_private_key is not null, key desc))
+$$;
+
+-- Every key, oldest first. `signs_from` is null unless the key is waiting for receivers' caches.
+create or replace function webhooks.list_keys() returns json language sql as $$
+  select array_to_json(array(
+    select json_build_object(
+      'kid', kid, 'arn', arn, 'public_key', public_key, 'state', state, 'published_at', webhooks.rfc3339(published_at),
+      'proven', test_signature is not null, 'wrapped', wrapped_private_key is not null,
+      'signs_from', case when state = 'active' and signs_from > webhooks.clock() then webhooks.rfc3339(signs_from) end)
+    from webhooks.signing_keys order by key))
 $$;
 
 create or replace function webhooks.read_signing() returns json language sql stable as $$
@@ -134,6 +156,8 @@ call webhooks.expose('register_wrapped_key', 'operator');
 call webhooks.expose('read_signing', 'operator');
 call webhooks.expose('activate_key', 'operator');
 call webhooks.expose('retire_key', 'operator');
+call webhooks.expose('revoke_keys', 'operator');
+call webhooks.expose('list_keys', 'operator');
 call webhooks.expose('read_keyset', 'read_api');
 call webhooks.expose('keys_to_prove', 'sender');
 call webhooks.expose('record_proof', 'sender');

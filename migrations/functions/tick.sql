@@ -5,14 +5,17 @@ create or replace function webhooks.admit_sender(p_pointer uuid, p_fingerprint t
 returns json language plpgsql as $$
 declare
   v_is_probe boolean;
+  v_main signing_keys := key_for_bodies(false);
+  v_large signing_keys := key_for_bodies(true);
 begin
   if not schema_fits(p_fingerprint) then
     return null;
   end if;
-  update senders set state = 'running', silent_checks = 0 where pointer = p_pointer and state = 'offered'
+  update senders set state = 'running', silent_checks = 0, key_choice = key_choice_of(v_main.key, v_large.key)
+  where pointer = p_pointer and state = 'offered'
   returning is_probe into v_is_probe;
   return case when found then json_build_object('isProbe', v_is_probe,
-    'key', key_for_sender(key_for_bodies(false)), 'largeKey', key_for_sender(key_for_bodies(true)))
+    'key', key_for_sender(v_main), 'largeKey', key_for_sender(v_large))
   end;
 end $$;
 
@@ -53,7 +56,7 @@ begin
     if v_sender.state = 'lapsed' then
       perform keep_late_results(v_call.results);
     end if;
-    perform record_attempts(v_live, clock(), v_call.results);
+    perform record_attempts(v_live, clock(), v_call.results, v_sender.key_choice);
   end if;
   if v_doubted is not null then
     perform withdraw_doubts(v_sender.key, v_settled_before);

@@ -60,11 +60,11 @@ declare
   end;
 begin
   insert into revisions (endpoint_key, version, label, api_version, deposit_url, withdrawal_url, account_url, enabled,
-                         cancellation, cancelled_deliveries, actor, reason_code, correlation_id)
+                         cancellation, cancelled_deliveries, actor, reason_code, correlation_id, imported)
   values (p_endpoint.key, p_endpoint.version + 1, p_new.label, p_new.api_version, p_new.deposit_url,
           p_new.withdrawal_url, p_new.account_url, p_new.enabled, v_cancellation,
           case when v_cancellation is null then 0 else p_endpoint.pending end,
-          p_new.actor, p_new.reason_code, p_new.correlation_id)
+          p_new.actor, p_new.reason_code, p_new.correlation_id, p_old.version is null and p_new.imported is true)
   returning * into v_added;
 
   update endpoints
@@ -78,12 +78,23 @@ begin
   return v_added;
 end $$;
 
+-- Refuses one more endpoint for a scope that has `p_total`, or one more enabled for a scope that has `p_enabled`. A null
+-- count is not checked.
+create or replace function webhooks.limit_refusal(p_total bigint, p_enabled bigint) returns json language sql stable as $$
+  select case
+    when p_total >= max_endpoints then json_build_object('refusal', 'too_many_endpoints', 'limit', max_endpoints)
+    when p_enabled >= max_enabled_endpoints
+      then json_build_object('refusal', 'too_many_enabled', 'limit', max_enabled_endpoints)
+  end from webhooks.settings
+$$;
+
 create or replace function webhooks.put_endpoint(p_request json, p_fields json) returns json language plpgsql as $$
 declare
   v_request write_request := json_populate_record(null::write_request, p_request);
   v_endpoint endpoints := lock_endpoint_for_write(v_request.scope_id, v_request.webhook_id);
   v_replay json := replay(v_request);
   v_is_new boolean := v_endpoint.key is null;
+  v_refusal json;
   v_old revisions;
   v_new revisions;
 begin
@@ -100,15 +111,12 @@ begin
   end if;
 
   v_new.enabled := (p_fields ->> 'enabled')::boolean;
-  if v_is_new
-    and (select count(*) from endpoints where scope_id = v_request.scope_id) >= (select max_endpoints from settings)
-  then
-    return json_build_object('refusal', 'too_many_endpoints', 'limit', (select max_endpoints from settings));
-  elsif v_new.enabled and v_endpoint.enabled is not true
-    and (select count(*) from endpoints where scope_id = v_request.scope_id and enabled)
-      >= (select max_enabled_endpoints from settings)
-  then
-    return json_build_object('refusal', 'too_many_enabled', 'limit', (select max_enabled_endpoints from settings));
+  select limit_refusal(
+    case when v_is_new then count(*) end,
+    case when v_new.enabled and v_endpoint.enabled is not true then count(*) filter (where enabled) end)
+  into v_refusal from endpoints where scope_id = v_request.scope_id;
+  if v_refusal is not null then
+    return v_refusal;
   end if;
 
   if v_is_new then

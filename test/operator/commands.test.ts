@@ -17,7 +17,7 @@ test('trace tells whether the merchant got an event, even one whose id starts wi
 
   const [found, unknown] = await Promise.all([cli('trace', event_id), cli('trace', 'evt_unknown')]);
   expect(found).toMatchObject({ code: 0, stdout: expect.stringContaining(`${endpoint.webhookId}: failed (gone)`) });
-  expect(found.stdout).toMatch(/\n1 +\S+Z +\d+ ms +410 +status\n/);
+  expect(found.stdout).toMatch(/\n1 +\S+Z +\d+ ms +410 +status +1 +[\w-]{43}\n/);
   expect(unknown).toMatchObject({ code: 1, stdout: expect.stringContaining('No event has this id') });
 });
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { traceView } from '../../lib/cli/views/trace.ts';
-import { test, URL_B } from '../support/driver.ts';
+import { KID, test, URL_B } from '../support/driver.ts';
 
 const traced = async (driver, id) => traceView(await driver.operator.call('trace_event', id, null));
 
@@ -53,4 +53,71 @@ test('void says whose request had left, and the fence refuses the one that had n
   await lease.finish(sent, 200);
   expect(await voidIt()).toMatchObject({ changed: false, received_by: [destination], in_flight_to: [] });
   expect(await driver.notices('event.voided')).toHaveLength(1);
+});
+
+const LARGE = { data: JSON.stringify({ note: 'x'.repeat(4_096) }) };
+
+async function addWrappedKey(driver, kid) {
+  await driver.sql("select webhooks.configure_signing('kms', 'wrapping')");
+  await driver.operator.call('register_wrapped_key', kid, 'wrapping', 'public', 'ciphertext');
+  await driver.sender.call('record_proof', kid, 'signature');
+}
+
+test("trace names the wait for a new wrapped key, and each body's own key afterwards", async ({ driver }) => {
+  await driver.create();
+  await addWrappedKey(driver, 'wrapped-key');
+  await driver.publish('large', LARGE);
+  await driver.publish('small');
+  await driver.bind();
+  const signsFrom = new Date((await driver.now()).getTime() + 300_000).toISOString();
+  expect(await traced(driver, 'large')).toContain(`That key is new, and signs from ${signsFrom}`);
+  expect(await traced(driver, 'large')).not.toContain('doctor');
+  expect(await traced(driver, 'small')).toContain('waits for a sender');
+
+  await driver.advance(300);
+  await driver.answer(500);
+  expect((await driver.trace('large')).deliveries[0].attempts).toMatchObject([{ kid: 'wrapped-key' }]);
+  expect((await driver.trace('small')).deliveries[0].attempts).toMatchObject([{ kid: KID }]);
+
+  await driver.operator.call('retire_key', 'wrapped-key', true);
+  await driver.advance(10);
+  expect(await traced(driver, 'large')).toContain('None is active');
+});
+
+test('an attempt keeps the key that its sender had, though that is replaced before it is recorded', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create();
+  await driver.put(endpoint, { label: 'Renamed' });
+  for (const id of ['reported', 'retried', 'forgotten']) await driver.publish(id);
+  const lease = await driver.lease();
+  const [reported, retried] = await lease.begin(lease.bindings);
+  await driver.operator.call('register_key', 'second-key', 'second', 'public');
+  await driver.sender.call('record_proof', 'second-key', 'signature');
+  await driver.operator.call('activate_key', 'second-key', true);
+  await lease.finish([reported], 200);
+
+  await driver.watch();
+  await driver.advance(10);
+  const next = await driver.lease();
+  await next.finish(await next.begin(next.bindings.filter(({ id }) => id === retried.id)), 200);
+  await driver.forgetLapsed();
+  await driver.chores();
+  const attemptsAt = async (id) => (await driver.trace(id)).deliveries[0].attempts;
+  expect(await attemptsAt('reported')).toMatchObject([{ kid: KID, revision: 2 }]);
+  expect(await attemptsAt('retried')).toMatchObject([{ kid: KID, failure: 'interrupted' }, { kid: 'second-key' }]);
+  expect(await attemptsAt('forgotten')).toMatchObject([{ kid: KID, failure: 'interrupted' }]);
+});
+
+test('trace says so when it cuts a list', async ({ driver }) => {
+  const publishIn = (scopes) =>
+    driver.sql(
+      `select webhooks.publish(gen_random_uuid(), 'shared', type, '{}')
+       from generate_series(1, $1), unnest('{deposit.settled,unknown}'::text[]) type`,
+      scopes,
+    );
+  await publishIn(100);
+  expect(await traced(driver, 'shared')).not.toMatch(/More than|the latest/);
+  await publishIn(1);
+  expect(await traced(driver, 'shared')).toMatch(/More than these 100 scopes.+the latest 100 rejections/s);
 });

@@ -40,20 +40,27 @@ test('production protects the stack that holds it, or the one that it is nested 
   expect(['Plain', 'Parent', 'Undone'].map(isProtected)).toEqual([true, true, false]);
 });
 
-test('a role that may inspect can invoke only aliases, which always run the current functions', () => {
+test.each([
+  ['grantInspect', ':inspect'],
+  ['grantOperate', ''],
+  ['grantAdminister', ':administer'],
+])('%s allows one way into the operator function, and the self-checks', (grant, entry) => {
   const stack = new Stack(createApp(), 'Webhooks');
-  createWebhooks(stack).grantInspect(createRole(stack));
-  const [{ Properties: alias }] = resourcesOf(stack, 'AWS::Lambda::Alias');
-  expect(alias).toEqual({
-    Name: 'inspect',
-    FunctionVersion: '$LATEST',
-    FunctionName: { Ref: expect.stringMatching(/operator/) },
-  });
+  createWebhooks(stack)[grant](createRole(stack));
+  const aliases = resourcesOf(stack, 'AWS::Lambda::Alias').map(({ Properties }) => Properties);
+  for (const Name of ['inspect', 'administer']) {
+    expect(aliases).toContainEqual({
+      Name,
+      FunctionVersion: '$LATEST',
+      FunctionName: { Ref: expect.stringMatching(/operator/) },
+    });
+  }
   const policy = resourcesOf(stack, 'AWS::IAM::Policy').find(({ Properties }) =>
     Properties.PolicyName.startsWith('Role'),
   );
   const rights = policy.Properties.PolicyDocument.Statement.flatMap(({ Action, Resource }) =>
-    [Resource].flat().flatMap(({ 'Fn::Join': [, [target, qualifier]] }) => {
+    [Resource].flat().flatMap((arn) => {
+      const [target, qualifier] = arn['Fn::Join']?.[1] ?? [arn, ''];
       const name = /^Webhooks([a-z]+)/.exec(target['Fn::GetAtt'][0])[1];
       return [Action].flat().map((action) => `${action} ${name}${qualifier}`);
     }),
@@ -61,7 +68,7 @@ test('a role that may inspect can invoke only aliases, which always run the curr
   expect(rights.sort()).toEqual(
     [
       'lambda:GetFunctionConfiguration operator:doctor',
-      'lambda:InvokeFunction operator:inspect',
+      `lambda:InvokeFunction operator${entry}`,
       ...CHECKED_FUNCTIONS.map((name) => `lambda:InvokeFunction ${name.replace('-', '')}:doctor`),
     ].sort(),
   );

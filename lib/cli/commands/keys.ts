@@ -1,12 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { keyChangeView, keysView } from '../views/keys.ts';
-import { type Options, REASON, type Toolkit } from './toolkit.ts';
+import { keyChangeView, keyListView, recoveryView, revocationView } from '../views/keys.ts';
+import { type Options, print, REASON, type Toolkit } from './toolkit.ts';
 
-export function addKeyCommands(program: Command, { add, addAct, run, local }: Toolkit): void {
-  const keys = program.command('keys').description('rotate the signing key');
+// In an outage a probe starts about once a second, and proves each new key.
+const PROOF_WAIT_MS = 60_000;
 
-  add(keys, 'list', 'show every key and its state').action(
-    async (options: Options) => void (await run({ command: 'keys.list' }, options, keysView)),
+export function addKeyCommands(program: Command, { add, addAct, connect, run, local }: Toolkit): void {
+  const keys = program.command('keys').description('rotate the signing keys, or replace them all after a theft');
+
+  add(keys, 'list', 'show every key, with its state and its public half').action(
+    async (options: Options) => void (await run({ command: 'keys.list' }, options, keyListView)),
   );
 
   addAct(keys, 'add [arn]', 'publish a KMS key; a local stack makes one if none is named')
@@ -38,5 +42,27 @@ export function addKeyCommands(program: Command, { add, addAct, run, local }: To
     .option(...REASON)
     .action(async (kid: string, options: Options & { force?: boolean }) => {
       await run({ command: 'keys.retire', kid, force: options.force, reason: options.reason }, options, keyChangeView);
+    });
+
+  addAct(keys, 'revoke', 'if a sender was stolen: retire every key at once, and say what to do next')
+    .requiredOption(...REASON)
+    .option('--yes', 'confirm it')
+    .action(async (options: Options & { reason: string }) => {
+      await run({ command: 'keys.revoke', reason: options.reason, yes: options.yes as true }, options, revocationView);
+    });
+
+  addAct(keys, 'recover', 'after `keys revoke` and a deploy: sign with new keys as soon as they are proven')
+    .option(...REASON)
+    .action(async (options: Options) => {
+      const operator = await connect(options);
+      const command = { command: 'keys.recover', reason: options.reason, actor: options.actor } as const;
+      const deadline = performance.now() + PROOF_WAIT_MS;
+      let recovery = await operator(command);
+      while (recovery.waits_for === 'proof' && performance.now() < deadline) {
+        await sleep(500);
+        recovery = await operator(command);
+      }
+      print(recovery, options, recoveryView);
+      if (recovery.waits_for !== null) process.exitCode = 1;
     });
 }

@@ -47,7 +47,10 @@ export interface Toolkit {
 
 export function createToolkit(local: LocalOperator): Toolkit {
   function add(parent: Command, usage: string, description: string): Command {
-    const functionOption = new Option('--function <name>', "a deployed stack's OperatorFunction or InspectorFunction");
+    const functionOption = new Option(
+      '--function <name>',
+      "a deployed stack's InspectorFunction, OperatorFunction or AdministratorFunction",
+    );
     return (
       parent
         .command(usage)
@@ -77,11 +80,15 @@ export function createToolkit(local: LocalOperator): Toolkit {
     view: (result: OperatorResults[Given['command']]) => string,
   ): Promise<OperatorResults[Given['command']]> {
     const result = await (await connect(options))({ ...command, actor: options.actor });
-    console.log(options.json ? printableJson(result) : view(result as never));
+    print(result as never, options, view);
     return result as never;
   }
 
   return { local, add, addAct, connect, run };
+}
+
+export function print<Result>(result: Result, { json }: Options, view: (result: Result) => string): void {
+  console.log(json ? printableJson(result) : view(result));
 }
 
 export function announce({ function: name, origin, json }: Options): void {

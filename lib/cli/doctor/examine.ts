@@ -1,6 +1,6 @@
 import { GetFunctionConfigurationCommand, type LambdaClient } from '@aws-sdk/client-lambda';
 import { DOCTOR_ALIAS, DOCTOR_FUNCTIONS, type Finding } from '../../contract/doctor.ts';
-import { INSPECT_ALIAS } from '../../contract/operator.ts';
+import { ADMINISTER_ALIAS, INSPECT_ALIAS } from '../../contract/operator.ts';
 import { BrokenLink, brokenBy } from '../../runtime/self-check.ts';
 import { FunctionFailed, invoke } from '../invoke.ts';
 import { adviceFor } from './advice.ts';
@@ -17,7 +17,7 @@ export interface Report {
  * function could not call the others without one more VPC endpoint.
  */
 export async function examine(lambda: LambdaClient, operatorFunction: string): Promise<Report> {
-  const operator = operatorFunction.replace(new RegExp(`:(${INSPECT_ALIAS}|\\$LATEST)$`), '');
+  const operator = operatorFunction.replace(new RegExp(`:(${INSPECT_ALIAS}|${ADMINISTER_ALIAS}|\\$LATEST)$`), '');
   const links = await findOthers(lambda, operator).then(
     async (others) => {
       const functions = Object.entries({ ...others, operator });
