@@ -17,13 +17,18 @@ export function treeWith(files: Record<string, string>): string {
   return folder;
 }
 
-export const readFixture = (name: string) => gunzipSync(readFileSync(`test/deploy/format-1/${name}.gz`)).toString();
+/** What 0.1.0 and 0.2.0 stored. Each has a folder here, with a README. */
+export const FORMATS = ['format 1', 'format 2'] as const;
+type Format = (typeof FORMATS)[number];
 
-/** A database for one test: as today's tree installs it, or as 0.1.0 left it (see format-1/README.md). */
-export async function databaseAt(format: 'today' | 'format 1') {
+export const readFixture = (name: string, format: Format = 'format 1') =>
+  gunzipSync(readFileSync(`test/deploy/${format.replace(' ', '-')}/${name}.gz`)).toString();
+
+/** A database for one test: as today's tree installs it, or as an earlier release left it. */
+export async function databaseAt(format: 'today' | Format) {
   const database = await createTestDatabase({ empty: format !== 'today' });
   onTestFinished(() => database.drop());
-  if (format === 'format 1') await withClient(database.url, (client) => client.query(readFixture('database.sql')));
+  if (format !== 'today') await withClient(database.url, (client) => client.query(readFixture('database.sql', format)));
 
   return {
     ...database,

@@ -3,15 +3,17 @@ import { expect, onTestFinished, test } from 'vitest';
 import { LocalMerchant } from '../../lib/local/merchant.ts';
 import { startStack } from '../../lib/local/stack.ts';
 import { SESSION_COOKIE } from '../../lib/reference-page/server/demo-merchant.ts';
-import { DESCRIBE_SCHEMA, databaseAt, readFixture } from './support.ts';
+import { DESCRIBE_SCHEMA, databaseAt, FORMATS, readFixture } from './support.ts';
 
 const PAUSED_SCOPE = 'a0000000-0000-4000-8000-000000000006';
+const PAUSED_ENDPOINT = 'b0000000-0000-4000-8000-000000000026';
 const LEDGER_SCOPE = 'a0000000-0000-4000-8000-000000000004';
 
-/** What 0.1.0 answered and delivered when it was started on the same fixture. */
-const recorded = JSON.parse(readFixture('answers.json'), (_, value) =>
-  value === '<after the restore>' ? expect.stringMatching(/^\d{4}-.*Z$/) : value,
-);
+/** What the release answered and delivered when it was started on its own fixture. */
+const recordedOn = (format) =>
+  JSON.parse(readFixture('answers.json', format), (_, value) =>
+    value === '<after the restore>' ? expect.stringMatching(/^\d{4}-.*Z$/) : value,
+  );
 
 async function startOn(database, signing?) {
   const arrivals = [];
@@ -41,45 +43,52 @@ async function send({ origin }, { scope, method, path, body, headers }) {
   return { status: answer.status, etag, replayed, body: answer.body };
 }
 
-test('after an upgrade every read and replay answers as in 0.1.0, and the waiting work is delivered', async () => {
-  const database = await databaseAt('format 1');
-  // The other modes add a key to the keyset.
-  const { stack, arrivals } = await startOn(database, 'kms-only');
+test.for(FORMATS)(
+  'from %s, every read and replay answers as before, and the waiting work is delivered',
+  { timeout: 60_000 },
+  async (format) => {
+    const recorded = recordedOn(format);
+    const database = await databaseAt(format);
+    // The other modes would add a key to the keyset of 0.1.0.
+    const { stack, arrivals } = await startOn(database, format === 'format 1' ? 'kms-only' : 'kms');
 
-  // Delivery is paused, so the answers stop changing once the scheduler has caught up with its chores.
-  for (const { request, answer } of recorded.exchanges) {
-    await expect.poll(() => send(stack, request), { message: request.path }).toMatchObject(answer);
-  }
-  for (const { command, answer } of recorded.commands) {
-    await expect.poll(() => stack.operator(command), { message: JSON.stringify(command) }).toMatchObject(answer);
-  }
-  const notices = () => stack.eventBus.events.map(({ type, detail }) => ({ id: detail.notice_id, type }));
-  await expect.poll(notices).toEqual(expect.arrayContaining(recorded.notices));
-  expect(arrivals).toEqual([]);
+    // Delivery is paused, so the answers stop changing once the scheduler has caught up with its chores.
+    for (const { request, answer } of recorded.exchanges) {
+      await expect.poll(() => send(stack, request), { message: request.path }).toMatchObject(answer);
+    }
+    for (const { command, answer } of recorded.commands) {
+      await expect.poll(() => stack.operator(command), { message: JSON.stringify(command) }).toMatchObject(answer);
+    }
+    const notices = () => stack.eventBus.events.map(({ type, detail }) => ({ id: detail.notice_id, type }));
+    await expect.poll(notices).toEqual(expect.arrayContaining(recorded.notices));
+    expect(arrivals).toEqual([]);
 
-  // The attempt that was interrupted is retried after 10 seconds.
-  await database.advanceClock(11);
-  await stack.operator({ command: 'resume', scope_id: null });
-  const isPaused = ({ body }) => body.includes(PAUSED_SCOPE);
-  await expect.poll(() => arrivals.length).toBe(recorded.deliveries.filter((delivery) => !isPaused(delivery)).length);
-  expect(arrivals.filter(isPaused)).toEqual([]);
-  await stack.operator({ command: 'resume', scope_id: PAUSED_SCOPE });
-  await expect.poll(async () => (await stack.operator({ command: 'status' })).gauges.pending).toBe(0);
+    // The attempt that was interrupted is retried after 10 seconds.
+    await database.advanceClock(11);
+    await stack.operator({ command: 'resume', scope_id: null });
+    const isPaused = ({ body }) => body.includes(PAUSED_SCOPE);
+    await expect.poll(() => arrivals.length).toBe(recorded.deliveries.filter((delivery) => !isPaused(delivery)).length);
+    expect(arrivals.filter(isPaused)).toEqual([]);
+    await stack.operator({ command: 'resume', scope_id: PAUSED_SCOPE });
+    if (format === 'format 2')
+      await stack.operator({ command: 'resume', scope_id: PAUSED_SCOPE, webhook_id: PAUSED_ENDPOINT });
+    await expect.poll(async () => (await stack.operator({ command: 'status' })).gauges.pending).toBe(0);
 
-  const byEvent = (left, right) => left.eventId.localeCompare(right.eventId);
-  expect(
-    arrivals
-      .map(({ eventId, host, path, attempt, kid, body }) => ({
-        eventId,
-        url: host + path,
-        attempt,
-        kid,
-        body: `${body}`,
-      }))
-      .sort(byEvent),
-  ).toEqual(recorded.deliveries.toSorted(byEvent));
-  expect(arrivals.filter(({ isVerified }) => !isVerified)).toEqual([]);
-}, 60_000);
+    const byEvent = (left, right) => `${left.eventId} ${left.url}`.localeCompare(`${right.eventId} ${right.url}`);
+    expect(
+      arrivals
+        .map(({ eventId, host, path, attempt, kid, body }) => ({
+          eventId,
+          url: host + path,
+          attempt,
+          kid,
+          body: `${body}`,
+        }))
+        .sort(byEvent),
+    ).toEqual(recorded.deliveries.toSorted(byEvent));
+    expect(arrivals.filter(({ isVerified }) => !isVerified)).toEqual([]);
+  },
+);
 
 test('after an upgrade a large event is accepted at once, and sent when receivers have had time to get its key', async () => {
   const database = await databaseAt('format 1');
@@ -96,8 +105,15 @@ test('after an upgrade a large event is accepted at once, and sent when receiver
   await expect.poll(() => arrived()[1], { timeout: 45_000 }).toEqual(['new_large', 1, true]);
 }, 60_000);
 
-test('an upgrade and a fresh install end in the same schema', async () => {
-  const [upgraded, fresh] = [await databaseAt('format 1'), await databaseAt('today')];
+test('the windows that 0.2.0 stored are forgotten', async () => {
+  const database = await databaseAt('format 2');
+  expect(await database.rows('table webhooks.windows')).not.toEqual([]);
+  await database.deploy();
+  expect(await database.rows('table webhooks.windows')).toEqual([]);
+});
+
+test.for(FORMATS)('an upgrade from %s and a fresh install end in the same schema', async (format) => {
+  const [upgraded, fresh] = [await databaseAt(format), await databaseAt('today')];
   await upgraded.deploy();
   expect(await upgraded.rows(DESCRIBE_SCHEMA)).toEqual(await fresh.rows(DESCRIBE_SCHEMA));
 });
