@@ -1,81 +1,135 @@
 import { expect } from 'vitest';
 
-/** The model's resends and voids. `state` gives the model's clock, events and bindings as they are now. */
-export async function recoveryModel({ driver, scopeId, endpoints, pick, add, end, bindingsOf, committed }, state) {
+/** The model's resends, voids and pauses. `state` gives the model's clock, events and bindings as they are now. */
+export async function recoveryModel(world, state) {
+  const { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed } = world;
   const startedAt = (await driver.now()).getTime();
-  const timeOf = (seconds) => new Date(startedAt + seconds * 1000).toISOString();
+  const timeOf = (seconds) => (seconds === undefined ? null : new Date(startedAt + seconds * 1000).toISOString());
+  const act = { reason: 'Modelled' };
+  /** The endpoints that are paused, and null if the whole scope is. */
+  const paused = new Set();
 
-  /** What a resend would take: the missed events or, given `since`, a range. */
-  function toResend(endpoint, { since, includePending }) {
-    const { now, bindings } = state();
-    const candidates = committed().filter((event) => !event.isVoided && event.createdAt >= (since ?? 0));
-    const ended = candidates.filter((event) => {
-      const states = bindingsOf(endpoint, event).map((one) => one.state);
-      if (since === undefined) return ['failed', 'cancelled'].includes(states.at(-1));
-      return !states.includes('pending') && !states.includes('delivered');
+  const isPending = (binding) => binding.state === 'pending';
+  const isWaiting = (binding) => isPending(binding) && binding.dueAt > state().now && !binding.doubt;
+
+  /** What a bulk resend would take: the missed events, those that passed the endpoint by, or a range. */
+  function toResend(endpoint, { since, whileDisabled, includePending }) {
+    const unaccepted = committed().filter(
+      (event) => !event.isVoided && !event.acceptedBy.has(endpoint) && event.createdAt >= (since ?? 0),
+    );
+    const ended = unaccepted.filter((event) => {
+      const made = bindingsOf(endpoint, event);
+      if (whileDisabled) return made.length === 0 && event.passedBy.has(endpoint);
+      return !made.some(isPending) && (made.length > 0 || since !== undefined);
     });
-    const newest = candidates.map((event) => bindingsOf(endpoint, event).at(-1));
-    const waiting = bindings.filter(
-      (one) => includePending && newest.includes(one) && one.state === 'pending' && one.dueAt > now && !one.doubt,
+    const waiting = state().bindings.filter(
+      (one) => includePending && one.endpoint === endpoint && unaccepted.includes(one.event) && isWaiting(one),
     );
     return { ended, waiting, count: ended.length + waiting.length };
   }
 
-  async function workOff(endpoint, { ended, waiting }) {
+  const countOf = async (endpoint, asked) =>
+    (await driver.missed(endpoint, { ...asked, since: timeOf(asked.since) }))[
+      asked.whileDisabled ? 'while_disabled' : 'count'
+    ];
+
+  const totalResent = async (endpoint) =>
+    (await driver.resends(endpoint)).reduce((total, { resent }) => total + resent, 0);
+
+  const byMerchant = async (endpoint, asked) =>
+    JSON.parse((await driver.redeliver(endpoint, { ...asked, since: timeOf(asked.since) })).body);
+
+  function byOperator({ id }, { since, includePending }) {
+    const kind = since === undefined ? 'missed' : 'range';
+    return driver.operator.call('resend_for_operator', scopeId, id, kind, timeOf(since), null, includePending, act);
+  }
+
+  /**
+   * It is asked for twice, and must send once. It sends exactly what was counted, unless something happens between the
+   * request and the work, and then what would be counted after that.
+   */
+  async function resendInBulk(endpoint, asked, { askers = [byMerchant, byMerchant], meanwhile } = {}) {
+    if (!endpoint.fields.enabled) return;
+    const [before, counted] = [await totalResent(endpoint), await countOf(endpoint, asked)];
+    for (const ask of askers) expect((await ask(endpoint, asked)).count).toBe(counted);
+    await meanwhile?.();
     while (await driver.chore('step_resend'));
+
+    const { ended, waiting, count } = toResend(endpoint, asked);
+    expect((await totalResent(endpoint)) - before).toBe(count);
+    if (!meanwhile) expect(count).toBe(counted);
     for (const event of ended) add(endpoint, event);
     for (const binding of waiting) add(endpoint, end(binding, 'cancelled').event);
+
+    // It also claims the events that it would have taken had their ledger committed.
+    for (const event of state().events) {
+      if (asked.whileDisabled ? event.passedBy.has(endpoint) : event.createdAt >= asked.since)
+        event.owed.set(endpoint, 'pending');
+    }
   }
 
   const steps = {
     async resendOne(index, choice) {
       const [endpoint, event] = [pick(endpoints, index), pick(committed(), choice)];
       if (!event || !endpoint.fields.enabled) return;
-      const { refusal } = await driver.redeliver(endpoint, { eventId: event.id });
+      const made = bindingsOf(endpoint, event);
+      const seen = choice % 2 === 0 ? undefined : pick(made, choice);
+      const { refusal, body } = await driver.redeliver(endpoint, { eventId: event.id, deliveryId: seen?.number });
       expect(refusal).toBe(event.isVoided ? 'event_voided' : undefined);
-      if (!refusal) add(endpoint, event);
+      if (refusal) return;
+
+      const isSent = (seen ?? made.at(-1)) === made.at(-1) && made.filter(isPending).every(isWaiting);
+      expect(JSON.parse(body).count).toBe(Number(isSent));
+      if (!isSent) return;
+      for (const binding of made.filter(isPending)) end(binding, 'cancelled');
+      add(endpoint, event);
     },
 
     async resendRange(index, choice) {
-      const endpoint = pick(endpoints, index);
-      const { events } = state();
-      if (events.length === 0 || !endpoint.fields.enabled) return;
-      const asked = { since: pick(events, choice).createdAt, includePending: choice % 3 === 0 };
-      const taken = toResend(endpoint, asked);
-      const { body } = await driver.redeliver(endpoint, { ...asked, since: timeOf(asked.since) });
-      expect(JSON.parse(body).count).toBe(taken.count);
-      await workOff(endpoint, taken);
-      for (const event of events) if (event.createdAt >= asked.since) event.owed.set(endpoint, 'pending');
+      const since = pick(state().events, choice)?.createdAt ?? 0;
+      const askers = [index === 2 ? byOperator : byMerchant, byMerchant];
+      await resendInBulk(pick(endpoints, index), { since, includePending: choice % 3 === 0 }, { askers });
     },
 
-    /** It is asked for twice, and must send once. */
-    async resendMissed(index, choice) {
-      const endpoint = pick(endpoints, index);
-      if (!endpoint.fields.enabled) return;
-      const asked = { includePending: choice % 2 === 0 };
-      const taken = toResend(endpoint, asked);
-      for (const _ of [1, 2])
-        expect(JSON.parse((await driver.redeliver(endpoint, asked)).body).count).toBe(taken.count);
-      await workOff(endpoint, taken);
+    resendMissed: (index, choice) =>
+      resendInBulk(pick(endpoints, index), { includePending: choice % 2 === 0 }, { askers: [byOperator, byMerchant] }),
+
+    resendPassedBy: (index) => resendInBulk(pick(endpoints, index), { whileDisabled: true }),
+
+    async pause(index, choice) {
+      const endpoint = choice % 3 === 0 ? null : pick(endpoints, index);
+      if (paused.delete(endpoint)) return driver.operator.call('resume_delivery', scopeId, endpoint?.id);
+      paused.add(endpoint);
+      await driver.operator.call('pause_delivery', scopeId, act.reason, endpoint?.id);
+    },
+
+    async resumeAll() {
+      for (const endpoint of paused) await driver.operator.call('resume_delivery', scopeId, endpoint?.id);
+      paused.clear();
     },
 
     async void(_index, choice) {
       const event = pick(committed(), choice);
       if (!event) return;
-      const open = state().bindings.filter((one) => one.event === event && one.state === 'pending');
-      const outcome = await driver.operator.call('void_event', scopeId, event.id, { reason: 'Wrong amount' });
+      const open = state().bindings.filter((one) => one.event === event && isPending(one));
+      const outcome = await driver.operator.call('void_event', scopeId, event.id, act);
       expect(outcome).toMatchObject({ changed: !event.isVoided, cancelled_deliveries: open.length });
+      expect(outcome.received_by.length > 0).toBe(event.acceptedBy.size > 0);
       event.isVoided = true;
       for (const binding of open) end(binding, 'cancelled');
     },
   };
 
   async function compare(endpoint) {
-    for (const asked of [{ includePending: true }, { since: state().events.at(-3)?.createdAt ?? 0 }]) {
-      const since = asked.since === undefined ? null : timeOf(asked.since);
-      expect((await driver.missed(endpoint, { ...asked, since })).count).toBe(toResend(endpoint, asked).count);
-    }
+    const counted = (asked) => toResend(endpoint, asked).count;
+    expect(await driver.missed(endpoint)).toMatchObject({
+      count: counted({}),
+      while_disabled: counted({ whileDisabled: true }),
+      waiting: counted({ includePending: true }) - counted({}),
+    });
+    const range = { since: state().events.at(-3)?.createdAt ?? 0, includePending: true };
+    expect(await countOf(endpoint, range)).toBe(counted(range));
   }
 
-  return { steps, compare };
+  return { steps, compare, resendInBulk, isPaused: (endpoint) => paused.has(null) || paused.has(endpoint) };
 }

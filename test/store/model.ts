@@ -47,7 +47,11 @@ export async function createModel(driver, scopeId) {
   }
 
   const mayBegin = (sender, { binding, number }) =>
-    sender === holder && binding.state === 'pending' && binding.next === number && binding.dueAt <= now;
+    sender === holder &&
+    binding.state === 'pending' &&
+    binding.next === number &&
+    binding.dueAt <= now &&
+    !recovery.isPaused(binding.endpoint);
 
   for (const endpoint of endpoints) endpoint.lastBinding = 0;
 
@@ -57,7 +61,8 @@ export async function createModel(driver, scopeId) {
   /** `owed` says, of each endpoint that is to get a binding, whether it has been disabled since. */
   function newEvent() {
     const owed = new Map(endpoints.filter(({ fields }) => fields.enabled).map((endpoint) => [endpoint, 'pending']));
-    events.push({ id: `evt_${++published}`, owed, createdAt: now });
+    const passedBy = new Set(endpoints.filter((endpoint) => !owed.has(endpoint)));
+    events.push({ id: `evt_${++published}`, owed, passedBy, acceptedBy: new Set(), createdAt: now });
     return events.at(-1);
   }
 
@@ -73,6 +78,30 @@ export async function createModel(driver, scopeId) {
       for (const choice of [2, 1]) await steps.put(index, choice);
       await steps.resendRange(index, events.indexOf(ledger.event));
       await steps.commit();
+    },
+
+    /** An event is published while the endpoint is disabled. Its ledger commits before the resend, or after it. */
+    async passBy(index, choice) {
+      if (pick(endpoints, index).fields.enabled) await steps.put(index, 2);
+      await (choice % 2 === 0 ? steps.publish() : steps.publishUncommitted());
+      await steps.put(index, 1);
+      if (choice % 3 > 0) await steps.resendPassedBy(index);
+    },
+
+    /** The URL changes under a request, which is accepted before a resend is asked for, or before it is worked off. */
+    async acceptAfterMove(index, choice) {
+      await steps.publish();
+      await steps.lease();
+      if (!holder) return;
+      const sender = senders.indexOf(holder);
+      await steps.begin(sender, choice);
+      const moved = holder.out[0]?.binding.endpoint;
+      if (!moved) return;
+      await steps.put(endpoints.indexOf(moved), 3);
+      if (choice % 3 === 0) await steps.chores();
+      const accept = () => steps.finish(sender, 0, 200);
+      if (choice % 2 === 0) await accept();
+      else await recovery.resendInBulk(moved, index === 0 ? {} : { since: 0 }, { meanwhile: accept });
     },
 
     async publish() {
@@ -136,7 +165,9 @@ export async function createModel(driver, scopeId) {
       if (holder === null && lease) holder = sender;
       expect(lease?.pointer).toBe(holder?.real.pointer);
 
-      const due = bindings.filter((one) => one.state === 'pending' && one.dueAt <= now);
+      const due = bindings.filter(
+        (one) => one.state === 'pending' && one.dueAt <= now && !recovery.isPaused(one.endpoint),
+      );
       const isEntitled = sender === holder || (holder === null && !sender.hasLapsed);
       expect(taken).toHaveLength(isEntitled ? due.length : 0);
       sender.held = taken.map((real) => {
@@ -172,14 +203,14 @@ export async function createModel(driver, scopeId) {
     },
 
     /** A report is sometimes sent twice, as after a lost answer. */
-    async finish(index, choice) {
+    async finish(index, choice, status = pick([500, 200, null, 410, 500], choice)) {
       const sender = pick(senders, index);
       const attempt = sender && pick(sender.out, choice);
       if (!attempt) return;
-      const status = pick([500, 200, null, 410, 500], choice);
       for (let times = choice % 3 === 0 ? 2 : 1; times > 0; times--) await sender.real.finish([attempt.real], status);
       sender.out = sender.out.filter((other) => other !== attempt);
       record(attempt, status);
+      if (status === 200) attempt.binding.event.acceptedBy.add(attempt.binding.endpoint);
     },
 
     async leave(index) {
@@ -250,6 +281,7 @@ export async function createModel(driver, scopeId) {
   /** Whatever happened, a receiver that now answers gets all that is still open. */
   async function drain() {
     await steps.commit();
+    await steps.resumeAll();
     await steps.forget();
     for (const seconds of [1, 86400]) {
       now += seconds;
@@ -260,6 +292,7 @@ export async function createModel(driver, scopeId) {
     await driver.answer(200);
     for (const binding of bindings.filter((one) => one.state === 'pending')) {
       end(binding, 'delivered').attempts.push(200);
+      binding.event.acceptedBy.add(binding.endpoint);
     }
     await compare();
   }

@@ -102,6 +102,9 @@ export async function createDriver({ registerKey = true, frozen = true } = {}) {
       }),
     missed: (endpoint, { since = null, until = null, includePending = false } = {}) =>
       reader.call('read_missed', endpoint.scopeId, endpoint.id, since, until, includePending),
+    /** The newest hundred, newest first. */
+    resends: async (endpoint) =>
+      (await reader.call('list_resends', endpoint.scopeId, endpoint.id, null, 100, null, null)).items,
     sendTest: (endpoint, route) => writer.call('send_test', endpoint.scopeId, endpoint.id, route),
 
     /** Binds all that is waiting, and returns how many events that was. It makes no pointer. */
