@@ -1,6 +1,7 @@
-import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { isLoopbackHost } from '../client/protected-url.ts';
 import { EVENT_TYPES } from '../contract/delivery.ts';
+import { eventType } from '../contract/fields.ts';
 import { ADMINISTER_ALIAS } from '../contract/operator.ts';
 import { rolePrefixSchema } from '../contract/roles.ts';
 import { SIGNING_MODES } from '../contract/signing.ts';
@@ -41,10 +42,10 @@ export function addLocalCommands(program: Command): void {
   program
     .command('trigger')
     .description('publish an event on a running local stack')
-    .addArgument(new Argument('<type>').choices(EVENT_TYPES))
+    .argument('<type>', `${EVENT_TYPES.join(', ')}, or one of the stack's --event-types`)
     .addOption(originOption())
     .option('--scope <uuid>', 'the scope to publish for', DEMO_SCOPE_ID)
-    .option('--data <json>', "the event's data in place of a sample: a JSON object, @file, or @- for standard input")
+    .option('--data <json>', "the event's data in place of an example: a JSON object, @file, or @- for standard input")
     .option('--id <id>', "the event's id; repeat the command to have the event delivered again")
     .action(async (type, options) => {
       await reaching(options.origin, (await import('./trigger.ts')).trigger(type, options));
@@ -79,6 +80,7 @@ function withServerOptions(command: Command): Command {
       '--state-file <file>',
       'write the origin, the database URL and the intake queue here once the sender is healthy',
     )
+    .option('--event-types <a,b>', 'accept these types too, such as deposit.refunded,account.frozen', eventTypes)
     .option('--verbose', "print every handler's log lines");
 }
 
@@ -96,6 +98,13 @@ function portNumber(text: string): number {
 function origins(text: string, earlier: string[] = []): string[] {
   if (/^https?:\/\/[^*,]+$/i.test(text) && URL.canParse(text)) return [...earlier, new URL(text).origin];
   throw new InvalidArgumentError('Give one origin, such as http://localhost:5173.');
+}
+
+function eventTypes(text: string, earlier: string[] = []): string[] {
+  const types = text.match(/[^\s,]+/g) ?? [];
+  const { error } = eventType.array().safeParse(types);
+  if (error) throw new InvalidArgumentError(`Each type ${error.issues[0]?.message}.`);
+  return [...earlier, ...types];
 }
 
 function rolePrefix(text: string): string {

@@ -12,7 +12,7 @@ export function sampleEvent(
   const suffix = (id === undefined ? randomBytes(6) : createHash('sha256').update(id).digest()).toString('hex', 0, 6);
   const now = id === undefined ? new Date().toISOString() : '2026-08-01T09:30:00.000Z';
   const withdrawal = { withdrawal_id: `wd_${suffix}`, reference: 'payout-2210', currency: 'EUR', amount: '1000.00' };
-  const data = {
+  const samples: Partial<Record<EventType, Record<string, string>>> = {
     'deposit.settled': {
       deposit_id: `dep_${suffix}`,
       reference: 'order-1042',
@@ -25,5 +25,5 @@ export function sampleEvent(
     'withdrawal.partial_fill': { ...withdrawal, filled_amount: '400.00', remaining_amount: '600.00', filled_at: now },
     'withdrawal.terminal': { ...withdrawal, status: 'completed', filled_amount: '1000.00', ended_at: now },
   };
-  return { id: id ?? `evt_${suffix}`, type, data: data[type] };
+  return { id: id ?? `evt_${suffix}`, type, data: samples[type] ?? { reference: `ref_${suffix}`, occurred_at: now } };
 }

@@ -26,7 +26,8 @@ export async function trigger(type: EventType, { origin, scope, data, id }: Trig
   const publish = createHttpPublisher({
     url: origin + pathOf('publishEvents'),
     onRejected({ code, detail }) {
-      throw new Error(`The event was rejected as ${code}: ${detail}`);
+      const mend = code === 'unsupported_event_type' ? '. Start the stack with --event-types to add others.' : '';
+      throw new Error(`The event was rejected as ${code}: ${detail}${mend}`);
     },
   });
   const [result] = await publish(event);

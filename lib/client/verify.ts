@@ -21,7 +21,8 @@ interface Envelope<Type, Data> {
 }
 
 /**
- * A verified event. `webhook.test` comes from "Send a test" in the back-office and stands for no payment.
+ * A verified event. `webhook.test` comes from "Send a test" in the back-office and stands for no payment. The platform
+ * may add types at any time, so accept one that you do not know.
  *
  * @example
  * if (event.type === 'deposit.settled') await credit(event.id, event.data);

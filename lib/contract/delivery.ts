@@ -1,7 +1,10 @@
 export const API_VERSION = '2026-08-01';
 
+/** The types that every installation accepts. Its `eventTypes` setting adds others. */
 export const EVENT_TYPES = ['deposit.settled', 'withdrawal.partial_fill', 'withdrawal.terminal'] as const;
-export type EventType = (typeof EVENT_TYPES)[number];
+export type StandardEventType = (typeof EVENT_TYPES)[number];
+// The intersection keeps the standard types apart, so that editors still suggest them.
+export type EventType = StandardEventType | (`${Route}.${string}` & {});
 
 export const ROUTES = ['deposit', 'withdrawal', 'account'] as const;
 export type Route = (typeof ROUTES)[number];

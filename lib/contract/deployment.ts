@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { eventType } from './fields.ts';
 import { rolePrefixSchema } from './roles.ts';
 import { SIGNING_MODES } from './signing.ts';
 
@@ -19,6 +20,7 @@ export type Limits = z.infer<typeof limitsSchema>;
 /** What the stack hands to the migrate Lambda. */
 export const deploymentSchema = z.object({
   limits: limitsSchema,
+  eventTypes: z.array(eventType).optional(),
   keyArns: z.array(z.string()).min(1),
   signing: z.enum(SIGNING_MODES),
   wrappingKeyArn: z.string().min(1),

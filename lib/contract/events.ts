@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { API_VERSION, EVENT_TYPES } from './delivery.ts';
-import { eventId, utcTime, uuid } from './fields.ts';
+import { API_VERSION } from './delivery.ts';
+import { eventId, eventType, sentEventType, utcTime, uuid } from './fields.ts';
 import { MAX_BATCH_EVENTS } from './routes.ts';
 
 const REJECTIONS = ['event_id_conflict', 'event_too_large', 'unsupported_event_type', 'invalid_event'] as const;
@@ -14,7 +14,7 @@ function batchOf<Event>(event: z.ZodType<Event>): z.ZodType<{ events: Event[] }>
 }
 
 /** What a publisher should send. */
-export const batchSchema = batchOf(z.object({ scope_id: uuid, id: eventId, type: z.enum(EVENT_TYPES), data }));
+export const batchSchema = batchOf(z.object({ scope_id: uuid, id: eventId, type: eventType, data }));
 
 /** All that a batch needs to be answered with 200: each event is judged on its own. */
 export const batchEnvelopeSchema = batchOf(z.unknown());
@@ -36,7 +36,7 @@ export type PublishResults = z.output<typeof publishResultsSchema>;
 /** The body of a request to a merchant. */
 export const deliveredEventSchema = z.object({
   id: eventId,
-  type: z.enum([...EVENT_TYPES, 'webhook.test']),
+  type: sentEventType,
   api_version: z.literal(API_VERSION),
   scope_id: uuid,
   created_at: utcTime,

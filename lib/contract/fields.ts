@@ -1,8 +1,19 @@
 import { z } from 'zod';
+import { EVENT_TYPES, type EventType, ROUTES } from './delivery.ts';
 
 export const uuid = z.guid('Must be a UUID.').toLowerCase();
 
 export const eventId = z.string().regex(/^[A-Za-z0-9_.:-]{1,128}$/, 'Must be 1 to 128 letters, digits and _.:-');
+
+export const eventType = z
+  .string()
+  .regex(
+    new RegExp(`^(${ROUTES.join('|')})\\.[A-Za-z0-9_.-]{1,50}$`),
+    'must be deposit, withdrawal or account, then a dot, then 1 to 50 of A-Z a-z 0-9 _ . -',
+  )
+  .describe(`${EVENT_TYPES.join(', ')}, or a type that the platform has added.`) as z.ZodType<EventType>;
+
+export const sentEventType = z.union([eventType, z.literal('webhook.test')]);
 
 /** `Idempotency-Key` and `X-Correlation-Id`. */
 export const headerKey = z.string().regex(/^[!-~]{1,255}$/, 'Must be 1 to 255 visible ASCII characters.');

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { BINDING_STATES, EVENT_TYPES, FAILURES, ROUTES } from './delivery.ts';
+import { BINDING_STATES, FAILURES, ROUTES } from './delivery.ts';
 import { routesSchema } from './endpoints.ts';
-import { count, eventId, rangeBound, utcTime, uuid, version } from './fields.ts';
+import { count, eventId, rangeBound, sentEventType, utcTime, uuid, version } from './fields.ts';
 
 /** Why a delivery ended without being delivered. `resent` means that a resend took over from its waiting retry. */
 export const END_REASONS = [
@@ -105,7 +105,7 @@ export type Attempt = z.output<typeof attemptSchema>;
 export const deliverySchema = z.object({
   id: z.string(),
   event_id: eventId,
-  event_type: z.enum([...EVENT_TYPES, 'webhook.test']),
+  event_type: sentEventType,
   created_at: utcTime.describe('When the event was published.'),
   state: z.enum(BINDING_STATES),
   reason: z.enum(END_REASONS).nullable().describe('Why it failed or was cancelled.'),

@@ -66,7 +66,7 @@ export async function prepareSettings(
   return async () => {
     for (const key of keys) await publishKmsKey(owner, key);
     await storeSigning(owner);
-    await configure(owner, deployment.limits);
+    await configure(owner, deployment);
   };
 }
 

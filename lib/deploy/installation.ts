@@ -1,9 +1,9 @@
-import type { Limits } from '../contract/deployment.ts';
+import type { Deployment } from '../contract/deployment.ts';
 import type { Database, DatabaseLogin } from '../store/database.ts';
 import { hasTable, withConnection } from './owner-session.ts';
 
-/** As the owner. A limit that is left out returns to its default. */
-export function configure(owner: Database, limits: Limits): Promise<void> {
+/** As the owner. A setting that is left out returns to its default. */
+export function configure(owner: Database, { limits, eventTypes }: Deployment): Promise<void> {
   return owner.call(
     'configure',
     JSON.stringify({
@@ -13,6 +13,7 @@ export function configure(owner: Database, limits: Limits): Promise<void> {
       backlog_pending: limits.backlogPending,
       backlog_overdue_seconds: limits.backlogOverdueSeconds,
       evidence_seconds: limits.evidenceSeconds,
+      added_event_types: eventTypes,
     }),
   );
 }

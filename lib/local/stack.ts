@@ -5,6 +5,7 @@ import { createPublishApi } from '../api/publish-api.ts';
 import { createReadApi } from '../api/read-api.ts';
 import { publishingSelfCheck, readApiSelfCheck, writeApiSelfCheck } from '../api/self-check.ts';
 import { createWriteApi } from '../api/write-api.ts';
+import type { EventType } from '../contract/delivery.ts';
 import type { SigningMode } from '../contract/signing.ts';
 import { setUpSigning } from '../deploy/register-key.ts';
 import { createOperator, type Operator } from '../operator/operator.ts';
@@ -56,6 +57,8 @@ export interface StackOptions extends Omit<RoleOptions, 'warn'> {
   builtInKms?: boolean;
   /** By default `kms`. */
   signing?: SigningMode;
+  /** Accepted besides the standard three. */
+  eventTypes?: EventType[];
   /** Columns of `webhooks.settings`. */
   settings?: Record<string, number>;
   logDestination?: DestinationStream;
@@ -107,7 +110,8 @@ async function assemble(options: StackOptions, teardown: Teardown): Promise<Loca
   const sqs = teardown.add(await (awsEndpoint === undefined ? startSqs() : emulatorQueues(awsEndpoint, gateway.port)));
   const databaseUrl = options.databaseUrl ?? teardown.add(await startCluster({ durable, signal })).url;
   const warn = (detail: string): void => logOf('migrate').warn({ detail }, 'roles are shared');
-  const as = await prepareDatabase(databaseUrl, options.settings, { ...options, warn });
+  const settings = { added_event_types: options.eventTypes, ...options.settings };
+  const as = await prepareDatabase(databaseUrl, settings, { ...options, warn });
   teardown.add({ stop: () => Promise.all(Object.values(as).map((pool) => pool.close())) });
 
   const kms = teardown.add(await startKms());

@@ -2,6 +2,7 @@
 import type { IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IDatabaseCluster, IDatabaseInstance } from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { EventType } from '../contract/delivery.ts';
 import type { SigningMode } from '../contract/signing.ts';
 import type { SizeName } from './sizes.ts';
 
@@ -98,6 +99,8 @@ export interface PaygateWebhooksProps {
   alarmEmails?: string[];
   /** One or more public hosts that are always up. The sender connects to them to check its own way out. */
   controlHost?: string | string[];
+  /** Types that may be published besides the standard three, such as `deposit.refunded` or `account.frozen`. */
+  eventTypes?: EventType[];
   limits?: LimitProps;
   /** The folder of Lambda bundles. By default the package's own. */
   bundles?: string;

@@ -1,6 +1,6 @@
 import { Reference, Token, Tokenization } from 'aws-cdk-lib';
 import { z } from 'zod';
-import { type Limits, limitsSchema } from '../contract/deployment.ts';
+import { deploymentSchema, type Limits, limitsSchema } from '../contract/deployment.ts';
 import { type IdentitySettings, identitySchema, originsSchema } from '../contract/identity.ts';
 import { rolePrefixSchema } from '../contract/roles.ts';
 import { SIGNING_MODES } from '../contract/signing.ts';
@@ -115,6 +115,7 @@ const propsSchema = z.strictObject({
   setApiGatewayLogRole: z.boolean().optional(),
   alarmEmails: z.array(z.email()).optional(),
   controlHost: z.union([controlHost, z.array(controlHost).min(1)], 'must be a host name or a list of them').optional(),
+  eventTypes: deploymentSchema.shape.eventTypes,
   limits: limitsSchema.optional(),
   bundles: text.optional(),
 } satisfies Record<keyof PaygateWebhooksProps, z.ZodType>);

@@ -81,6 +81,7 @@ export class PaygateWebhooks extends Construct {
     const { restApi } = new Api(this, 'Api', { settings: props, functions, size });
     const deployment = {
       limits,
+      eventTypes: props.eventTypes,
       keyArns,
       signing: props.signing ?? 'kms',
       wrappingKeyArn,

@@ -98,3 +98,16 @@ begin
 exception when sqlstate 'WH001' then
   return v_comparison;
 end $$;
+
+-- Answers as `compare_event` does.
+create or replace function webhooks.compare_with_stored(p_scope_id uuid, p_id text, p_type text, p_data text)
+returns text language plpgsql as $$
+declare
+  v_stored webhooks.events;
+begin
+  if current_setting('transaction_isolation') = 'serializable' then
+    return webhooks.compare_without_predicate_lock(p_scope_id, p_id, p_type, p_data);
+  end if;
+  v_stored := webhooks.find_event(p_scope_id, p_id);
+  return webhooks.compare_event(v_stored, p_type, p_data);
+end $$;

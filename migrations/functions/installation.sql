@@ -80,9 +80,9 @@ begin
   insert into webhooks.settings default values;
   update webhooks.settings s
   set (retention_days, max_enabled_endpoints, max_endpoints, backlog_pending, backlog_overdue_seconds,
-       evidence_seconds, probe_seconds) = (
+       evidence_seconds, probe_seconds, added_event_types) = (
     select retention_days, max_enabled_endpoints, max_endpoints, backlog_pending, backlog_overdue_seconds,
-           evidence_seconds, probe_seconds
+           evidence_seconds, probe_seconds, added_event_types
     from json_populate_record(s, p_settings));
   perform webhooks.configure_signing(signing, wrapping_key_arn) from webhooks.installation;
 end $$;

@@ -20,15 +20,24 @@ begin
   return (select max_event_bytes from webhooks.settings where singleton);
 end $$;
 
+create or replace function webhooks.standard_event_types() returns text[] language sql immutable as $$
+  select array['deposit.settled', 'withdrawal.partial_fill', 'withdrawal.terminal']
+$$;
+
+create or replace function webhooks.event_types() returns text[] language plpgsql stable as $$
+begin
+  return (select webhooks.standard_event_types() || added_event_types from webhooks.settings where singleton);
+end $$;
+
 -- Names the first rule that an event breaks, or gives null. `p_data` is known to be JSON, and `p_body` is null if any
--- field is. The size limit is never below 4,096 bytes, so an ordinary event does not read the settings.
+-- field is. An event of a standard type and at most 4,096 bytes is always allowed, so it does not read the settings.
 create or replace function webhooks.event_fault(p_id text, p_type text, p_data text, p_body bytea)
 returns text language sql stable as $$
   select case
     when p_body is null then 'missing'
     when octet_length(p_id) not between 1 and 128 or p_id ~ '[^A-Za-z0-9_.:-]' then 'id'
     when not starts_with(ltrim(p_data, E' \t\r\n'), '{') then 'data'
-    when p_type not in ('deposit.settled', 'withdrawal.partial_fill', 'withdrawal.terminal') then 'type'
+    when p_type <> all (webhooks.standard_event_types()) and p_type <> all (webhooks.event_types()) then 'type'
     when octet_length(p_body) > 4096 and octet_length(p_body) > webhooks.max_event_bytes() then 'size'
   end
 $$;
@@ -76,8 +85,7 @@ declare
     when p_fault in ('data', 'size') and substr(p_data, 2, 29) = '"stand-in from the publisher"'
       then 'the publisher could not send this data, and told the ledger why through onRejected'
     when p_fault = 'data' or p_data is null then 'data must be a JSON object'
-    when p_fault = 'type' or p_type is null
-      then 'type must be one of deposit.settled, withdrawal.partial_fill, withdrawal.terminal'
+    when p_fault = 'type' or p_type is null then 'type must be one of ' || array_to_string(webhooks.event_types(), ', ')
     when p_fault = 'size' then format('the body would be %s bytes, and the limit is %s',
       to_char(p_body_bytes, 'FM9,999,999,999'), to_char(webhooks.max_event_bytes(), 'FM999,999'))
     when p_fault = 'other_type' then 'this id is already stored in this scope with another type'
@@ -94,7 +102,6 @@ declare
   v_now timestamptz := date_trunc('milliseconds', webhooks.clock());
   v_body bytea := webhooks.event_body(v_scope_id, p_id, p_type, v_now, p_data);
   v_fault text := webhooks.event_fault(p_id, p_type, p_data, v_body);
-  v_stored webhooks.events;
 begin
   -- The loop repeats only if the number is in use, or if retention deletes the stored event between the two statements.
   while v_fault is null loop
@@ -108,18 +115,17 @@ begin
       return 'accepted';
     end if;
 
-    if current_setting('transaction_isolation') = 'serializable' then
-      v_fault := webhooks.compare_without_predicate_lock(v_scope_id, p_id, p_type, p_data);
-    else
-      v_stored := webhooks.find_event(v_scope_id, p_id);
-      v_fault := webhooks.compare_event(v_stored, p_type, p_data);
-    end if;
+    v_fault := webhooks.compare_with_stored(v_scope_id, p_id, p_type, p_data);
     if v_fault = 'same' then
       return 'duplicate';
     elsif v_fault is null then
       perform webhooks.catch_up_sequence('webhooks.timeline');
     end if;
   end loop;
+  -- An event that was stored before its type was removed will still be sent, so a repeat of it is no rejection.
+  if v_fault = 'type' and webhooks.compare_with_stored(v_scope_id, p_id, p_type, p_data) = 'same' then
+    return 'duplicate';
+  end if;
   return webhooks.reject_for(v_fault, octet_length(v_body), p_scope_id, p_id, p_type, p_data);
 end $$;
 

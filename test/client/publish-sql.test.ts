@@ -71,7 +71,7 @@ test('ordinary data is written as JSON.stringify would', async () => {
   await fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
-test('3,750 bytes of data fit with the longest id and type', async () => {
+test('3,750 bytes of data fit with the longest id and standard type', async () => {
   const event = eventWith({ id: 'x'.repeat(128), type: 'withdrawal.partial_fill', data: { n: 'x'.repeat(3742) } });
   expect((await commit(event)).status).toBe('accepted');
 });

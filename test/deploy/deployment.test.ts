@@ -19,8 +19,14 @@ const wrappingKeyArn = kms.createWrappingKey();
 const logged = [];
 const log = createLog('migrate', { write: (line) => logged.push(JSON.parse(line)) });
 
-const deploy = ({ migrations = 'migrations', keyArns = [firstKey], limits = {}, signing = 'kms-only' } = {}) =>
-  applyDeployment({ owner, migrations, kms: kms.client, log }, { keyArns, limits, signing, wrappingKeyArn });
+const deploy = ({
+  migrations = 'migrations',
+  keyArns = [firstKey],
+  limits = {},
+  signing = 'kms-only',
+  ...others
+} = {}) =>
+  applyDeployment({ owner, migrations, kms: kms.client, log }, { keyArns, limits, signing, wrappingKeyArn, ...others });
 
 async function connect(connection = owner) {
   const client = new pg.Client(connection);
@@ -120,6 +126,14 @@ test('limits follow the latest deploy, and one that is left out returns to its d
   );
   await deploy({ limits: { maxEndpoints: 7 } });
   expect(await rowsOf('table webhooks.settings')).toMatchObject([{ retention_days: 30, max_endpoints: 7 }]);
+});
+
+test('event types follow the latest deploy', async () => {
+  const added = async () => (await rowsOf('select added_event_types from webhooks.settings'))[0].added_event_types;
+  await deploy({ eventTypes: ['account.frozen'] });
+  expect(await added()).toEqual(['account.frozen']);
+  await deploy();
+  expect(await added()).toEqual([]);
 });
 
 test('an added key is published as the next, and the active one cannot be left out', async () => {

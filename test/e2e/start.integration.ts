@@ -27,6 +27,14 @@ test('the commands that npm start prints deliver an event, and SIGTERM to npm le
   expect(npm.leftovers()).toEqual([]);
 });
 
+test('--event-types adds types that trigger can send, and names a type that has no route', async () => {
+  const node = launch([...CLI, ...START, '--event-types', 'deposit.refunded, account.frozen,']);
+  const { origin } = await node.state();
+  expect(await runCli(['trigger', 'account.frozen', '--origin', origin])).toMatchObject({ code: 0 });
+  const refused = await runCli([...START, '--event-types', 'refund.made']);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('must be deposit, withdrawal or account') });
+});
+
 test('Ctrl-C while PostgreSQL is starting leaves nothing behind', async () => {
   const node = launch([...CLI, ...START]);
   await expect.poll(() => node.leftovers().join()).toContain('initdb');

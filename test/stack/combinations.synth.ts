@@ -67,6 +67,7 @@ test('every optional setting reaches the template', () => {
   const { all, template, lambda } = synthesise(settings);
   const text = JSON.stringify(template).replaceAll('\\', '');
   expect(text).toMatch(/"signing":"wrapped".+"rolePrefix":"sandbox"/);
+  expect(text).toContain('"eventTypes":["deposit.refunded","account.frozen"]');
   expect(text).toContain('/sandbox_webhooks_sender');
   expect(text).not.toMatch(/\/webhooks_sender/);
   expect(lambda('sender').Properties.Environment.Variables.DATABASE_ROLE_PREFIX).toBe('sandbox');

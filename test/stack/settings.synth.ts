@@ -35,6 +35,8 @@ test.each([
   [{ network: { ...network, subnets: { 'eu-west-1a': 'subnet-01' } } }, 'network.subnets: needs two zones'],
   [{ domain: { name: 'webhooks.example.com' } }, 'domain.certificateArn: is missing'],
   [{ instanceType: 'db.m7g.large' }, 'instanceType: must be a class and a size'],
+  [{ eventTypes: ['refund.made'] }, 'eventTypes.0: must be deposit, withdrawal or account, then a dot'],
+  [{ eventTypes: 'deposit.refunded,account.frozen' }, 'eventTypes: '],
   [{ limits: { retentionDays: 29 } }, 'limits.retentionDays: '],
   [{ limits: { retention_days: 60 } }, 'limits: Unrecognized key'],
   ...[

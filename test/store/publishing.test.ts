@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
+import { EVENT_TYPES } from '../../lib/contract/delivery.ts';
 import { counts, test, URL_B } from '../support/driver.ts';
 
 const bodyOf = async (driver, id) =>
@@ -27,7 +28,7 @@ test('the body wraps the data untouched', async ({ driver }) => {
   );
 });
 
-test('exactly three event types are accepted', async ({ driver }) => {
+test('by default, exactly three event types are accepted', async ({ driver }) => {
   for (const type of ['deposit.settled', 'withdrawal.partial_fill', 'withdrawal.terminal']) {
     expect(await driver.publish(randomUUID(), { type })).toBe('accepted');
   }
@@ -35,6 +36,18 @@ test('exactly three event types are accepted', async ({ driver }) => {
     expect(await driver.publish(randomUUID(), { type })).toBe('unsupported_event_type');
   }
 });
+
+test('the database and the code have the same standard types', async ({ driver }) => {
+  expect(await driver.sql('select webhooks.event_types() as types')).toEqual([{ types: EVENT_TYPES }]);
+});
+
+test.for(['refund.made', 'webhook.test', 'deposit.', 'deposit.a"b', 'deposit.a,deposit.b', null])(
+  'the database refuses to add the type %j',
+  async (type, { driver }) => {
+    const configuring = driver.sql('select webhooks.configure($1)', JSON.stringify({ added_event_types: [type] }));
+    await expect(configuring).rejects.toThrow('event_types_name_their_route');
+  },
+);
 
 test('a body of 4,096 bytes is accepted and one of 4,097 is refused by name', async ({ driver }) => {
   await driver.publish('a', { data: '{"x":""}' });

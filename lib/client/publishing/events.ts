@@ -7,11 +7,12 @@ import { isDeeperThan, writeExactly } from './json.ts';
  * @example
  * const event: LedgerEvent = { scope_id, id: 'dep_81:settled', type: 'deposit.settled', data: { amount: 1250n } };
  */
-export interface LedgerEvent {
+export interface LedgerEvent<Type extends EventType = EventType> {
   scope_id: string;
   /** Derive it from the payment, so that publishing twice is harmless. Up to 128 of `A-Z a-z 0-9 _ . : -`. */
   id: string;
-  type: EventType;
+  /** One of the standard three, or of your `eventTypes`. A publisher's type parameter can hold it to your own list. */
+  type: Type;
   /** An object, which may hold bigints and `rawJson()`, or `rawJson()` of a whole object. */
   data: object;
 }

@@ -1,4 +1,5 @@
 import { AwsV4Signer } from 'aws4fetch';
+import type { EventType } from '../../contract/delivery.ts';
 import { type Answer, exchange, jsonObjectOf, withRetries } from '../exchange.ts';
 import { isLoopbackHost, protectedUrl } from '../protected-url.ts';
 import {
@@ -46,7 +47,9 @@ export interface HttpPublisherOptions extends RejectionHandling {
  * @example
  * const results = await publish([{ scope_id, id, type: 'deposit.settled', data }]);
  */
-export type HttpPublisher = (events: LedgerEvent | readonly LedgerEvent[]) => Promise<PublishResult[]>;
+export type HttpPublisher<Type extends EventType = EventType> = (
+  events: LedgerEvent<Type> | readonly LedgerEvent<Type>[],
+) => Promise<PublishResult[]>;
 
 /**
  * A batch was refused or never answered. Some events may be stored; publishing all of them again is safe.
@@ -76,7 +79,9 @@ export class PublishError extends Error {
  * });
  * await publish(events);
  */
-export function createHttpPublisher(options: HttpPublisherOptions): HttpPublisher {
+export function createHttpPublisher<Type extends EventType = EventType>(
+  options: HttpPublisherOptions,
+): HttpPublisher<Type> {
   requireRejectionHandling(options);
   const { aws, tries = 6 } = options;
   const url = protectedUrl('url', options.url);

@@ -1,3 +1,4 @@
+import type { EventType } from '../../contract/delivery.ts';
 import {
   type EncodedEvent,
   encode,
@@ -44,7 +45,10 @@ const NO_TRANSACTION =
  * @example
  * await publish(client, { scope_id, id, type: 'deposit.settled', data });
  */
-export type SqlPublisher = (transaction: Transaction | TransactionTag, event: LedgerEvent) => Promise<PublishResult>;
+export type SqlPublisher<Type extends EventType = EventType> = (
+  transaction: Transaction | TransactionTag,
+  event: LedgerEvent<Type>,
+) => Promise<PublishResult>;
 
 /**
  * For a ledger in the same database: the event commits or rolls back with the payment. A bad event goes to
@@ -56,7 +60,7 @@ export type SqlPublisher = (transaction: Transaction | TransactionTag, event: Le
  * await publish(client, { scope_id, id: 'dep_81:settled', type: 'deposit.settled', data: { amount: 1250n } });
  * await client.query('commit');
  */
-export function createSqlPublisher(options: RejectionHandling): SqlPublisher {
+export function createSqlPublisher<Type extends EventType = EventType>(options: RejectionHandling): SqlPublisher<Type> {
   requireRejectionHandling(options);
 
   return async (transaction, source) => {

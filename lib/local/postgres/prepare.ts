@@ -29,7 +29,7 @@ export interface RoleOptions {
 /** Migrates and configures the database as its owner, and opens a pool under each Lambda's role. */
 export async function prepareDatabase(
   url: string,
-  settings?: Record<string, number>,
+  settings?: object,
   { rolePrefix, sharesRoles, warn }: RoleOptions = {},
 ): Promise<Record<Role, Database>> {
   if (!/^postgres(ql)?:\/\//.test(url) || !URL.canParse(url)) {

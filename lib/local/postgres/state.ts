@@ -22,7 +22,7 @@ export function inspectDatabase(ownerUrl: string): Promise<Inspection> {
 }
 
 /** Marks the database as local, and forgets an earlier run's evidence, pointers and senders. */
-export async function beginLocalRun(ownerUrl: string, settings: Record<string, number>): Promise<void> {
+export async function beginLocalRun(ownerUrl: string, settings: object): Promise<void> {
   await withClient(ownerUrl, async (client) => {
     await client.query(`
       create schema if not exists webhooks_local;

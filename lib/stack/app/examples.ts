@@ -38,5 +38,6 @@ export const EXAMPLES: Record<string, unknown> = {
   setApiGatewayLogRole: false,
   alarmEmails: ['on-call@example.com'],
   controlHost: ['aws.amazon.com', 'www.google.com'],
+  eventTypes: ['deposit.refunded', 'account.frozen'],
   limits: { retentionDays: 90 },
 };

@@ -1,6 +1,6 @@
 import type { Stack } from 'aws-cdk-lib';
 import { createBackOffice } from 'paygate-webhooks/back-office';
-import { createSqlPublisher, type Transaction } from 'paygate-webhooks/publish';
+import { createSqlPublisher, type StandardEventType, type Transaction } from 'paygate-webhooks/publish';
 import { PaygateWebhooks } from 'paygate-webhooks/stack';
 import { createVerifier } from 'paygate-webhooks/verify';
 
@@ -8,9 +8,12 @@ import { createVerifier } from 'paygate-webhooks/verify';
 export async function useAll(stack: Stack, transaction: Transaction, scopeId: string): Promise<void> {
   const event = await createVerifier({ keysUrl: 'https://api.example.com/v1/webhook-keys', scopeId })('', {});
   // @ts-expect-error
-  event.type = 'deposit.unheard_of';
+  event.type = 'unheard.of';
 
-  const publish = createSqlPublisher({ onRejected: () => {} });
+  if (event.type === 'account.frozen') await createSqlPublisher({ onRejected: () => {} })(transaction, event);
+  if (event.type === 'webhook.test') event.data.route.toUpperCase();
+
+  const publish = createSqlPublisher<StandardEventType | 'account.frozen'>({ onRejected: () => {} });
   await publish(transaction, { scope_id: scopeId, id: event.id, type: 'deposit.settled', data: {} });
   // @ts-expect-error
   await publish(transaction, { scope_id: scopeId, id: event.id, type: 'deposit.unheard_of', data: {} });
