@@ -7,8 +7,8 @@ export async function startChild(module: URL, options = {}) {
   const child = fork(fileURLToPath(module), { stdio: ['ignore', 2, 2, 'ipc'], serialization: 'advanced', ...options });
   const waiting = new Map();
   let calls = 0;
-  const failed = once(child, 'exit').then(() => Promise.reject(new Error(`${module} did not start`)));
-  await Promise.race([once(child, 'message'), failed]);
+  const exited = once(child, 'exit');
+  await Promise.race([once(child, 'message'), exited.then(() => Promise.reject(new Error(`${module} did not start`)))]);
   child.on('message', ({ id, result, error }) => {
     if (error) waiting.get(id).reject(error);
     else waiting.get(id).resolve(result);
@@ -18,30 +18,29 @@ export async function startChild(module: URL, options = {}) {
     for (const { reject } of waiting.values()) reject(new Error(`${module} exited with ${code}`));
   });
   return {
+    pid: child.pid,
     call: (method, ...args) =>
       new Promise((resolve, reject) => {
         waiting.set(++calls, { resolve, reject });
-        child.send({ id: calls, method, args });
+        child.send({ id: calls, method, args }, (error) => error && reject(error));
       }),
-    stop: () => child.connected && child.disconnect(),
+    /** It exits at once, whatever it is doing, so a contender that has collapsed cannot hold up the next. */
+    async stop() {
+      if (child.connected) child.disconnect();
+      await exited;
+    },
   };
 }
 
-/** A sender in a process of its own, with Lambda's limit on file descriptors. */
-export const startSenderProcess = () =>
-  startChild(new URL('processes/sender.ts', import.meta.url), {
-    execPath: 'prlimit',
-    execArgv: ['--nofile=1024', process.execPath, ...process.execArgv],
-  });
-
 export function serve(methods) {
-  const all = { cpuMicros: () => process.cpuUsage().user + process.cpuUsage().system, ...methods };
   process.on('message', async ({ id, method, args }) => {
-    try {
-      process.send({ id, result: await all[method](...args) });
-    } catch (error) {
-      process.send({ id, error });
-    }
+    const answer = await Promise.resolve()
+      .then(() => methods[method](...args))
+      .then(
+        (result) => ({ result }),
+        (error) => ({ error }),
+      );
+    if (process.connected) process.send({ id, ...answer });
   });
   process.on('disconnect', () => process.exit());
   process.send('ready');

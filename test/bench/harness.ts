@@ -1,113 +1,90 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { calculateJwkThumbprint } from 'jose';
+import pg from 'pg';
+import { Teardown } from '../../lib/local/lifecycle.ts';
 import { createCertificateAuthority } from '../../lib/local/network/certificates.ts';
 import { startCluster } from '../../lib/local/postgres/cluster.ts';
-import { withClient } from '../../lib/local/postgres/owner.ts';
 import { startChild } from './child.ts';
+import { bundleOurs, startOurs } from './contenders/ours.ts';
+import { startPeer } from './contenders/peers.ts';
+import { cpuMicros, familyCpuMicros } from './cpu.ts';
 
-const MICROS_PER_TICK = 10_000;
+export const PEERS = ['graphile_worker', 'pg_boss'];
+export const CONTENDERS = ['ours', ...PEERS];
 
-/**
- * For a backlog, the best of a sweep. For steady traffic, the peers poll and record only as often as 250 ms needs.
- * BENCH_PEER_TUNING overrides these as JSON.
- */
-const PEER_TUNING = {
-  backlog: { peerConcurrency: 200, peerBatch: 2000, peerConnections: 1, peerCompleteMs: 20 },
-  busy: { peerConcurrency: 5000, peerBatch: 6000, peerConnections: null, peerCompleteMs: 200, peerPollMs: 50 },
-};
+const IN_MEMORY = { shared_buffers: '1GB', max_wal_size: '8GB', checkpoint_timeout: '1h' };
+const start = (name) => startChild(new URL(`processes/${name}.ts`, import.meta.url));
 
 /** What all contenders share: one PostgreSQL with durable commits, one receiver, one key. */
-export async function startHarness(moreSettings = {}) {
-  const settings = { shared_buffers: '1GB', max_wal_size: '8GB', checkpoint_timeout: '1h', ...moreSettings };
-  const [cluster, authority, receiver, hanging, aws] = await Promise.all([
-    startCluster({ durable: true, settings }),
-    createCertificateAuthority(),
-    startChild(new URL('processes/receiver.ts', import.meta.url)),
-    startChild(new URL('processes/receiver.ts', import.meta.url)),
-    startChild(new URL('processes/aws.ts', import.meta.url)),
-  ]);
-  const keys = generateKeyPairSync('ed25519');
-  const privateKey = keys.privateKey.export({ type: 'pkcs8', format: 'pem' });
-  const world = {
-    privateKey,
-    publicKey: keys.publicKey.export({ format: 'jwk' }).x,
-    kid: await calculateJwkThumbprint(keys.publicKey.export({ format: 'jwk' })),
-    authority: authority.certificate,
-    receiverPort: await receiver.call('start', await authority.issue('*.merchant.co')),
-    hangingPort: await hanging.call('start', await authority.issue('*.merchant.co')),
-    mutePort: await hanging.call('startMute'),
-    aws: await aws.call('start', privateKey),
-  };
-
-  await receiver.call('trust', [{ kid: world.kid, public_key: world.publicKey }]);
-
-  const administer = async (sql) => (await withClient(cluster.superuserUrl, (client) => client.query(sql))).rows;
+export async function startHarness({ profile, peers }, settings = IN_MEMORY) {
+  const teardown = new Teardown();
+  const [cluster, receiver, aws, bundles] = (
+    await Promise.all([startCluster({ durable: true, settings }), start('receiver'), start('aws'), bundleOurs()])
+  ).map((part) => teardown.add(part));
+  const superuser = await connect(cluster.superuserUrl, teardown);
+  const administer = async (sql) => (await superuser.query(sql)).rows;
   const [{ pid, version }] = await administer(
     "select split_part(pg_read_file('postmaster.pid'), E'\\n', 1) as pid, current_setting('server_version') as version",
   );
-  const contenders = new Map();
-  let databases = 0;
 
-  const harness = {
-    world,
-    administer,
-    receiver,
-    hanging,
-    aws,
-    postgresVersion: version,
-    postgresCpuMicros: () => familyCpuMicros(pid),
-
-    /** One process for each, kept between runs so that its code is as warm as a service's. */
-    contender(name, role = 'workers') {
-      const key = `${name} ${role}`;
-      if (!contenders.has(key)) contenders.set(key, startChild(new URL(`contenders/${name}.ts`, import.meta.url)));
-      return contenders.get(key);
-    },
-
-    async withDatabase(work) {
-      const url = new URL(`/bench_${++databases}`, cluster.url);
-      await administer(`create database ${url.pathname.slice(1)} owner ${url.username}`);
-      const result = await work(url.href);
-      await administer(`drop database ${url.pathname.slice(1)} with (force)`);
-      return result;
-    },
-
-    withContender: (name, workload, options, work) =>
-      harness.withDatabase(async (databaseUrl) => {
-        const contender = await harness.contender(name);
-        const tuning = PEER_TUNING[workload.busy ? 'busy' : 'backlog'];
-        await hanging.call('expect', 0);
-        const keyset = await contender.call(
-          'start',
-          { ...world, ...tuning, ...options, ...JSON.parse(process.env.BENCH_PEER_TUNING ?? '{}'), databaseUrl },
-          workload,
-        );
-        await receiver.call('trust', keyset);
-        const result = await work(contender, databaseUrl);
-        await contender.call('stop');
-        return result;
-      }),
-
-    async stop() {
-      for (const child of [receiver, hanging, aws, ...(await Promise.all(contenders.values()))]) child.stop();
-      await cluster.stop();
-    },
+  const authority = await createCertificateAuthority();
+  const keys = generateKeyPairSync('ed25519');
+  const publicKey = keys.publicKey.export({ format: 'jwk' });
+  const privateKey = keys.privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const shared = {
+    privateKey,
+    kid: await calculateJwkThumbprint(publicKey),
+    authority: authority.certificate,
+    ...(await receiver.call('start', await authority.issue('*.merchant.co'))),
+    aws: await aws.call('start', privateKey),
   };
-  return harness;
-}
+  await receiver.call('trust', [{ kid: shared.kid, public_key: publicKey.x }]);
+  const nodeFlags = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}`] : [];
 
-/** The server's CPU time with that of its children, living and ended. Linux only. */
-function familyCpuMicros(pid) {
-  const read = (path) => readFileSync(`/proc/${path}`, 'utf8');
-  const [, , endedUser, endedSystem] = read(`${pid}/stat`).split(') ')[1].split(' ').slice(11).map(Number);
-  let micros = (endedUser + endedSystem) * MICROS_PER_TICK;
-  for (const member of [pid, ...read(`${pid}/task/${pid}/children`).split(' ').filter(Boolean)]) {
+  /** What has been used so far: microseconds of CPU by each kind of process, and other counts. */
+  async function metersOf(contender, ledger) {
+    const processes = { ledger: [ledger], ...contender.processes, receivers: [receiver], stand_ins: [aws] };
+    const total = (children) => children.reduce((sum, child) => sum + cpuMicros(child.pid), 0);
+    return {
+      postgres_us: familyCpuMicros(pid),
+      ...Object.fromEntries(Object.entries(processes).map(([kind, children]) => [`${kind}_us`, total(children)])),
+      wal_bytes: (await administer("select (pg_current_wal_insert_lsn() - '0/0')::float8 as bytes"))[0].bytes,
+      handshakes: await receiver.call('handshakes'),
+    };
+  }
+
+  /** Runs `work` on a contender with new processes, a new database and a ledger of its own. */
+  async function withContender(name, { merchants = [], ...options }, work) {
+    const url = new URL('/bench', cluster.url);
+    const world = { ...shared, ...options, tuning: { ...options.tuning, ...peers }, name, databaseUrl: url.href };
+    const run = new Teardown();
+    await administer(`create database bench owner ${url.username}`);
+    run.add({ stop: () => administer('drop database bench with (force)') });
     try {
-      micros += Number.parseInt(read(`${member}/schedstat`), 10) / 1000;
-    } catch {
-      // It ended just now, and is counted with the ended ones next time.
+      await receiver.call('reset');
+      const client = await connect(world.databaseUrl, run);
+      const parts = { world, client, merchants, bundles, nodeFlags, teardown: run };
+      const [contender, ledger] = await Promise.all([
+        name === 'ours' ? startOurs(parts) : startPeer(parts),
+        start('ledger').then((child) => run.add(child)),
+      ]);
+      await Promise.all([ledger.call('start', world), receiver.call('trust', contender.keyset ?? [])]);
+      return await work({ ...contender, client, ledger, world, meters: () => metersOf(contender, ledger) });
+    } finally {
+      await run.run();
     }
   }
-  return micros;
+
+  return { administer, receiver, aws, postgresVersion: version, withContender, stop: () => teardown.run() };
 }
+
+async function connect(url, teardown) {
+  const client = new pg.Client(url);
+  await client.connect();
+  teardown.add({ stop: () => client.end() });
+  return client;
+}
+
+/** What was used between two readings of the meters, for each of so many events. */
+export const usedForEach = (events, start, end) =>
+  Object.fromEntries(Object.keys(end).map((meter) => [meter, (end[meter] - start[meter]) / events]));

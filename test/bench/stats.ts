@@ -1,12 +1,11 @@
 export function percentile(values, fraction) {
-  const sorted = values.toSorted((a, b) => a - b);
-  const position = (sorted.length - 1) * fraction;
-  const below = sorted[Math.floor(position)];
-  return below + (sorted[Math.ceil(position)] - below) * (position % 1);
+  return Float64Array.from(values).sort()[Math.ceil((values.length - 1) * fraction)];
 }
 
 export const median = (values) => percentile(values, 0.5);
 export const rounded = (value) => (Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(3)));
+export const allRounded = (figures) =>
+  Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, rounded(value)]));
 export const progress = (text) => process.stderr.write(`${text}\n`);
 
 export async function timeMs(work) {
@@ -29,8 +28,17 @@ export async function alternate(turns, jobs) {
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, rounded(median(values))]));
 }
 
-export const spread = (latencies) => ({
-  p50_ms: rounded(percentile(latencies, 0.5)),
-  p99_ms: rounded(percentile(latencies, 0.99)),
-  max_ms: rounded(percentile(latencies, 1)),
-});
+/**
+ * The latencies of the timed events, from what `publishEach` or `publishInBatches` returned. An event that has not
+ * arrived after `patienceMs` is missing, and counts as infinitely late, as does one that the ledger never got to.
+ */
+export async function arrivalsOf(receiver, { timed, untimed, unpublished }, patienceMs) {
+  const all = await receiver.call('latencies', [...timed, ...untimed], patienceMs);
+  const latencies = [...all.slice(0, timed.length), ...Array(unpublished).fill(Number.POSITIVE_INFINITY)];
+  return {
+    p50_ms: rounded(percentile(latencies, 0.5)),
+    p99_ms: rounded(percentile(latencies, 0.99)),
+    missing: all.filter((ms) => ms === Number.POSITIVE_INFINITY).length,
+    unpublished,
+  };
+}

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { event, merchant } from './workload.ts';
+import { event, merchant, wallClock } from './workload.ts';
 
 const MERCHANTS = 1_000;
+const SHARED_HOSTS = 3;
 const BATCH_MS = 10;
-
-export const wallClock = () => performance.timeOrigin + performance.now();
+// A ledger that is still behind this long after the traffic's end gives up the rest.
+const OVERTIME_MS = 1_000;
 
 /** Mulberry32: the same numbers between 0 and 1 for the same seed. */
 export function seeded(seed) {
@@ -17,14 +18,21 @@ export function seeded(seed) {
   };
 }
 
-/** Each server has its own usual time: log-normal with a median of 150 ms and a sigma of 1, at most 5 s. 1% hang. */
+export const normal = (random) => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+
+/**
+ * Each server has its own usual time: log-normal with a median of 150 ms and a sigma of 1, at most 5 s. 1% hang. Of
+ * each twenty others, four are uneven, one is flaky, and two are on a host that they share with others.
+ */
 export function busyMerchants(seed) {
   const random = seeded(seed);
   const hanging = new Set();
   while (hanging.size < MERCHANTS / 100) hanging.add(Math.floor(random() * MERCHANTS));
   return Array.from({ length: MERCHANTS }, (_, index) => {
-    const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
-    return merchant(index, hanging.has(index) ? 'hang' : `about${Math.min(5_000, Math.ceil(150 * Math.exp(normal)))}`);
+    const usualMs = Math.min(5_000, Math.ceil(150 * Math.exp(normal(random))));
+    if (hanging.has(index)) return merchant(index, 'hang');
+    if (index % 10 === 8) return merchant(index, 'about150', `shared${index % SHARED_HOSTS}`);
+    return merchant(index, `${index % 5 === 4 ? 'uneven' : index % 20 === 6 ? 'flaky' : 'about'}${usualMs}`);
   });
 }
 
@@ -39,24 +47,65 @@ export function zipf(list, random) {
 }
 
 /**
- * Publishes what has fallen due every 10 ms, in one statement, at random moments around `rate(seconds)` a second. Each
- * event bears the time at which its batch was due, so a publisher that is held up makes it late. Returns the ids of the
- * events from `timedFrom` seconds on that go to servers which answer.
+ * Events that fall due at random moments, around `rate(seconds)` a second. Each bears the time at which it was due, so
+ * a ledger that is held up makes it late.
  */
-export async function publishSteadily({ seconds, rate, pick, store, random = Math.random, timedFrom = 0 }) {
+function timetable({ seconds, rate, pick, random = Math.random, timedFrom = 0 }) {
   const start = wallClock();
-  const timed = [];
-  let [index, nextAt] = [0, 0];
-  for (let at = BATCH_MS; at <= seconds * 1_000; at += BATCH_MS) {
-    await sleep(Math.max(0, start + at - wallClock()));
-    const events = [];
-    for (; at < seconds * 1_000 && start + at + BATCH_MS < wallClock(); ) at += BATCH_MS;
-    for (; nextAt <= at; nextAt += (-1_000 * Math.log(1 - random())) / rate(nextAt / 1_000)) {
-      const made = event(pick(), index++, 0, start + Math.ceil(nextAt / BATCH_MS) * BATCH_MS);
-      events.push(made);
-      if (nextAt >= timedFrom * 1_000 && !made.to.host.startsWith('hang')) timed.push(made.id);
+  const sent = { untimed: [], timed: [], unpublished: 0 };
+  let at = 0;
+  const advance = () => (at += (-1_000 * Math.log(1 - random())) / rate(at / 1_000));
+  return {
+    get nextAt() {
+      return start + at;
+    },
+    get isOver() {
+      return at > seconds * 1_000 || wallClock() > start + seconds * 1_000 + OVERTIME_MS;
+    },
+    take(publishedAt = start + at) {
+      const made = event(pick(), { publishedAt });
+      if (!/^(hang|mute)/.test(made.to.host)) sent[at >= timedFrom * 1_000 ? 'timed' : 'untimed'].push(made.serial);
+      advance();
+      return made;
+    },
+    /** The serials of the events for servers that answer, from before `timedFrom` and after, and a count of the rest. */
+    end() {
+      for (; at <= seconds * 1_000; advance()) sent.unpublished++;
+      return sent;
+    },
+  };
+}
+
+/** Publishes each event by itself when it is due, through whichever of the `stores` is free. */
+export async function publishEach(traffic, stores) {
+  const due = timetable(traffic);
+  const free = [...stores];
+  const failures = [];
+  async function keepPublishing(store) {
+    try {
+      while (!due.isOver && due.nextAt <= wallClock()) await store(due.take());
+    } catch (error) {
+      failures.push(error);
     }
+    free.push(store);
+  }
+  while (failures.length === 0 && !(due.isOver && free.length === stores.length)) {
+    while (free.length > 0 && !due.isOver && due.nextAt <= wallClock()) keepPublishing(free.pop());
+    await sleep(Math.max(1, due.nextAt - wallClock()));
+  }
+  if (failures.length > 0) throw failures[0];
+  return due.end();
+}
+
+/** Publishes what has fallen due every 10 ms, in one statement. An event's time counts from when its batch was due. */
+export async function publishInBatches(traffic, store) {
+  const due = timetable(traffic);
+  const batchAt = () => Math.ceil(due.nextAt / BATCH_MS) * BATCH_MS;
+  while (!due.isOver) {
+    await sleep(Math.max(0, batchAt() - wallClock()));
+    const events = [];
+    for (const now = wallClock(); !due.isOver && batchAt() <= now; ) events.push(due.take(batchAt()));
     if (events.length > 0) await store(events);
   }
-  return timed;
+  return due.end();
 }

@@ -1,37 +1,40 @@
 import { createHash } from 'node:crypto';
 
 const TYPES = ['deposit.settled', 'withdrawal.partial_fill', 'withdrawal.terminal'];
-export const PUBLISH_BATCH = 500;
+const PUBLISH_BATCH = 500;
+
+export const wallClock = () => performance.timeOrigin + performance.now();
 
 /**
- * `kind` tells the receiver how to answer: `quick` or `bulk` (at once), `slow` (200 ms), `exactly300`, `about300` (150 to
- * 450 ms), `burst` (about 150 ms), `hang`, or `retry` (500 to a first attempt).
+ * `kind` starts the host's name, and tells the receiver how to answer: `quick` or `bulk` (at once), `exactly300`,
+ * `about300` (150 to 450 ms), `burst` (about 150 ms), `uneven300` (log-normal around 300 ms), `flaky300` (some 503s),
+ * `hang` (never), or `mute` (not even in the handshake).
  */
-export function merchant(index, kind = 'quick') {
+export function merchant(index, kind = 'quick', hostName = index) {
   const digits = createHash('sha1').update(`${kind} ${index}`).digest('hex').slice(0, 12);
-  const host = `${kind}-${index}.merchant.co`;
-  return { scopeId: `5f6dcff9-4463-4908-adce-${digits}`, host, url: `https://${host}/paygate/events` };
+  const host = `${kind}-${hostName}.merchant.co`;
+  return { scopeId: `5f6dcff9-4463-4908-adce-${digits}`, host, url: `https://${host}/paygate/${index}` };
 }
 
 export const merchants = (count, kind) => Array.from({ length: count }, (_, index) => merchant(index, kind));
 
-export function event(to, index, padding = 0, publishedAt = performance.timeOrigin + performance.now()) {
-  const data = {
-    payment_id: crypto.randomUUID(),
-    merchant_reference: `order-${100_000 + index}`,
-    amount: `${(index * 37) % 100_000}.50`,
-    fee: '12.25',
-    currency: 'THB',
-    method: 'bank_transfer',
-    status: 'settled',
-    note: 'x'.repeat(padding),
-    published_at: publishedAt,
-  };
+let lastSerial = 100_000;
+
+/** Its body bears a serial number and the time at which it was due to be published, which `stampOf` reads. */
+export function event(to, { padding = 0, publishedAt = wallClock() } = {}) {
+  const serial = ++lastSerial;
+  const data =
+    `{"payment_id":"${crypto.randomUUID()}","merchant_reference":"order-${serial}",` +
+    `"amount":"${(serial * 37) % 100_000}.50","fee":"12.25","currency":"THB","method":"bank_transfer",` +
+    `"status":"settled","note":"${'x'.repeat(padding)}","published_at":${publishedAt}}`;
+  return { to, serial, id: `evt_${crypto.randomUUID()}`, type: to.type ?? TYPES[serial % TYPES.length], data };
+}
+
+export function stampOf(request) {
+  const numberAfter = (mark, at) => Number.parseFloat(request.slice(at + mark.length, at + mark.length + 20));
   return {
-    to,
-    id: `evt_${crypto.randomUUID()}`,
-    type: to?.type ?? TYPES[index % TYPES.length],
-    data: JSON.stringify(data),
+    serial: numberAfter('"order-', request.indexOf('"order-')),
+    publishedAt: numberAfter('"published_at":', request.lastIndexOf('"published_at":')),
   };
 }
 
@@ -40,7 +43,7 @@ export function* batches({ events, endpoints, kind, padding }) {
   const all = merchants(endpoints, kind);
   for (let first = 0; first < events; first += PUBLISH_BATCH) {
     const length = Math.min(PUBLISH_BATCH, events - first);
-    yield Array.from({ length }, (_, offset) => event(all[(first + offset) % endpoints], first + offset, padding));
+    yield Array.from({ length }, (_, offset) => event(all[(first + offset) % endpoints], { padding }));
   }
 }
 

@@ -1,88 +1,99 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { median, progress, rounded, spread } from '../stats.ts';
-import { metersOf } from './drain.ts';
+import { CONTENDERS, usedForEach } from '../harness.ts';
+import { allRounded, arrivalsOf, progress, rounded } from '../stats.ts';
+import { busyMerchants } from '../traffic.ts';
+import { merchant } from '../workload.ts';
 
-export const QUEUES = ['ours', 'graphile_worker', 'pg_boss'];
-const TARGET_MS = 250;
-// Long enough for a contender to have opened its two thousand or so connections.
-const WARM_UP_SECONDS = 20;
-const RATES = [100, 400, 1_000, 1_600, 2_000, 2_400, 2_800, 3_200, 4_000, 4_800, 5_600, 6_400, 7_200, 8_000, 9_600];
-// Another seed draws other merchants.
-const SEED = Number(process.env.BENCH_SEED ?? 1);
+const STARTING_RATE = 50;
+// The hand-over begins this far into the measured time, which leaves the rest of it for what follows.
+const HAND_OVER_AT_MS = 2_000;
+// It outlasts an attempt's timeout, which an event may have to wait for.
+const PATIENCE_MS = 17_000;
+
+export const withBusyMerchants = (harness, name, { seed, burst, signer }, work) => {
+  const merchants = [...busyMerchants(seed), merchant(0, 'burst')];
+  return harness.withContender(name, { merchants, isSteady: true, seed, burst, signer }, work);
+};
 
 /**
- * Starts a contender and its ledger, which is a process of its own. `work` gets a function that raises the rate through
- * a warm-up, and then holds it and measures.
+ * Raises the rate through a warm-up, and then holds it. Returns what was `sent`, and the `figures` of the time for
+ * which it was held. `onMeasuring` is called as that time begins.
  */
-function underTraffic(harness, name, { burst = 0, signer }, work) {
-  return harness.withContender(name, { busy: { seed: SEED, burst } }, { signer }, async (contender, databaseUrl) => {
-    const ledger = await harness.contender(name, 'ledger');
-    await harness.receiver.call('expect', 0, { timed: true });
-    let fromRate = 50;
+async function holdRate({ receiver }, contender, { handOver, onMeasuring, ...plan }) {
+  const { fromRate = STARTING_RATE, rate, warmUpSeconds, seconds, inBatches } = plan;
+  async function read() {
+    const { events } = await receiver.call('arrived', 0);
+    return { events, at: performance.now(), meters: await contender.meters() };
+  }
+  async function measure() {
+    // A sender is told of its end as early as can be, but one must be running by then.
+    const noticeMs = warmUpSeconds * 750;
+    await sleep(warmUpSeconds * 1_000 - noticeMs);
+    const [handsOver] = await Promise.all([
+      handOver && contender.handOverIn?.(noticeMs + HAND_OVER_AT_MS),
+      sleep(noticeMs),
+    ]);
+    contender.takeMostRunning?.();
+    const [start] = await Promise.all([read(), sleep(seconds * 1_000), onMeasuring?.()]);
+    return { start, end: await read(), handsOver };
+  }
 
-    return work(async ({ rate, warmUpSeconds, seconds }) => {
-      const plan = { fromRate, rate, warmUpSeconds, seconds, burst, seed: SEED };
-      const publishing = ledger.call('publishBusyHour', { ...harness.world, databaseUrl }, plan);
-      fromRate = rate;
-      await sleep(warmUpSeconds * 1_000);
-      const start = await metersOf(harness, contender);
-      const ids = await publishing;
-      const end = await metersOf(harness, contender);
-
-      const each = (meter) => rounded((end[meter] - start[meter]) / (rate * seconds));
-      const result = {
-        ...spread(await harness.receiver.call('latencies', ids)),
-        postgres_us: each('postgres'),
-        node_us: each('node'),
-        receiver_us: each('receiver'),
-        handshakes: each('handshakes'),
-        ...(name === 'ours' && { sender_ms: each('senderMs'), statements: each('statements') }),
-      };
-      progress(`busy hour at ${rate}/s${burst ? ' with a burst' : ''}: ${name} ${JSON.stringify(result)}`);
-      return result;
-    });
+  const publishing = contender.ledger.call('publish', { fromRate, rate, warmUpSeconds, seconds, inBatches });
+  const [sent, { start, end, handsOver }] = await Promise.all([publishing, measure()]);
+  const measuredSeconds = (end.at - start.at) / 1_000;
+  const figures = allRounded({
+    arrived_per_second: (end.events - start.events) / measuredSeconds,
+    ...usedForEach(Math.max(1, rate * measuredSeconds - sent.unpublished), start.meters, end.meters),
+    ...(contender.handOverIn && { hand_overs: Number(handsOver), invocations: contender.takeMostRunning() }),
   });
+  return { sent, figures };
 }
 
-export async function busyHour(harness, { names = QUEUES, rate, ...options }) {
-  const plan = { rate, warmUpSeconds: rate > 100 ? WARM_UP_SECONDS : 5, seconds: 12 };
-  const results = {};
-  for (const name of names) results[name] = await underTraffic(harness, name, options, (measure) => measure(plan));
-  return results;
+/** The rows of each of our tables, and its bytes with those of its indexes. */
+async function tableSizes(client) {
+  const { rows: tables } = await client.query(`
+    select relname as name, pg_total_relation_size(oid)::float8 as bytes
+    from pg_class where relkind = 'r' and relnamespace = 'webhooks'::regnamespace order by name`);
+  for (const table of tables) {
+    table.rows = (await client.query(`select count(*)::int as rows from webhooks.${table.name}`)).rows[0].rows;
+  }
+  return tables;
 }
 
-/** Raises the rate step by step until the contender misses the target, and keeps every point for the chart. */
-export async function highestRate(harness, { names = QUEUES }) {
+/**
+ * What a delivered event adds to the tables that gained a row for most events. The others hold work in progress, whose
+ * space is used again. An event for a server that hangs has no history yet, so a table's growth is shared by its rows.
+ */
+function storedBytes(before, after) {
+  const growth = after.map(({ name, rows, bytes }, index) => ({
+    name,
+    rows: rows - before[index].rows,
+    bytes: bytes - before[index].bytes,
+  }));
+  const events = growth.find(({ name }) => name === 'events').rows;
+  const history = growth.filter(({ rows }) => rows > events / 2);
+  return rounded(history.reduce((sum, { rows, bytes }) => sum + bytes / Math.min(rows, events), 0));
+}
+
+/** One contender at one rate. A burst is stored beforehand, and commits as the measured time begins. */
+export async function measureAtRate(harness, contender, { burst, patienceMs = PATIENCE_MS, ...plan }) {
+  if (burst) {
+    await contender.ledger.call('store', { events: burst, endpoints: 1, kind: 'burst' });
+    plan.onMeasuring = () => contender.ledger.call('commit').then(contender.onCommit);
+  }
+  const { sent, figures } = await holdRate(harness, contender, plan);
+  return { rate: plan.rate, ...(await arrivalsOf(harness.receiver, sent, patienceMs)), ...figures };
+}
+
+export async function busyHour(harness, { names = CONTENDERS, ...options }) {
   const results = {};
   for (const name of names) {
-    results[name] = await underTraffic(harness, name, {}, async (measure) => {
-      const points = { highest: 0 };
-      for (const rate of RATES) {
-        points[rate] = (await measure({ rate, warmUpSeconds: 5, seconds: 5 })).p99_ms;
-        if (points[rate] > TARGET_MS) break;
-        points.highest = rate;
-      }
-      return points;
+    results[name] = await withBusyMerchants(harness, name, options, async (contender) => {
+      const before = name === 'ours' && options.countsStorage && (await tableSizes(contender.client));
+      const result = await measureAtRate(harness, contender, options);
+      return before ? { ...result, stored_bytes: storedBytes(before, await tableSizes(contender.client)) } : result;
     });
+    progress(`  ${name} ${JSON.stringify(results[name])}`);
   }
   return results;
-}
-
-/** One event at a time on a service with no sender running: how soon it arrives, and how soon its sender leaves. */
-export function loneEvent(harness) {
-  return harness.withContender('ours', { endpoints: 1 }, { signer: 'kms' }, async (contender) => {
-    const [arrives, leaves] = [[], []];
-    for (let turn = 0; turn < 3; turn++) {
-      await harness.receiver.call('expect', 1);
-      await contender.call('store', { events: 1, endpoints: 1 });
-      const start = performance.now();
-      await contender.call('commit');
-      await harness.receiver.call('arrived');
-      arrives.push(performance.now() - start);
-      while ((await contender.call('meters')).senders > 0) await sleep(50);
-      leaves.push(performance.now() - start);
-    }
-    const row = (times) => ({ median_ms: rounded(median(times)), max_ms: rounded(Math.max(...times)) });
-    return { arrives: row(arrives), sender_leaves: row(leaves) };
-  });
 }

@@ -1,82 +1,71 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { median, progress, rounded, timeMs } from '../stats.ts';
+import { CONTENDERS, usedForEach } from '../harness.ts';
+import { allRounded, median, progress, rounded, timeMs } from '../stats.ts';
+import { merchants } from '../workload.ts';
 
-export const CONTENDERS = ['ours', 'graphile_worker', 'pg_boss', 'ceiling'];
-export const STANDARD = { events: 20_000, endpoints: 200 };
-
-/** What each process has used so far. */
-export const metersOf = async ({ receiver, aws, postgresCpuMicros }, contender) => ({
-  postgres: postgresCpuMicros(),
-  node: await contender.call('cpuMicros'),
-  receiver: await receiver.call('cpuMicros'),
-  handshakes: await receiver.call('handshakes'),
-  stand_ins: await aws.call('cpuMicros'),
-  ...(await contender.call('meters')),
-});
+// Longer than an attempt's timeout with the first retry's delay.
+const PATIENCE_MS = 30_000;
 
 /** From the commit of the stored events to the last recorded result. */
-export async function drainOnce(harness, contender, workload) {
-  const { receiver } = harness;
-  const meters = () => metersOf(harness, contender);
-
-  await receiver.call('expect', workload.events);
+export async function drainOnce({ receiver }, { ledger, meters, onCommit, isRecorded }, workload) {
+  await receiver.call('reset');
   const beforeStoring = await meters();
-  await contender.call('store', workload);
-  const stored = await meters();
-  await contender.call('analyze');
+  await ledger.call('store', workload);
+  const storing = usedForEach(workload.events, beforeStoring, await meters());
+  await ledger.call('analyze');
 
   const start = await meters();
   let arrived = null;
   const ms = await timeMs(async () => {
-    await contender.call('commit');
-    arrived = await receiver.call('arrived');
-    await contender.call('recorded');
+    await ledger.call('commit');
+    await onCommit?.();
+    arrived = await receiver.call('arrived', workload.events, PATIENCE_MS);
+    if (arrived.events < workload.events) throw new Error(`${workload.events - arrived.events} events never arrived`);
+    for (const giveUpAt = performance.now() + PATIENCE_MS; !(await isRecorded()); await sleep(10)) {
+      if (performance.now() > giveUpAt) throw new Error('Every event arrived, but not every result was recorded');
+    }
   });
-  const end = await meters();
-  if (arrived.requests !== workload.events)
-    throw new Error(`${arrived.requests} requests for ${workload.events} events`);
-
-  const draining = (meter) => (end[meter] - start[meter]) / workload.events;
-  const storing = (meter) => (stored[meter] - beforeStoring[meter]) / workload.events;
+  const draining = usedForEach(workload.events, start, await meters());
   return {
     per_second: (workload.events / ms) * 1000,
-    postgres_us: storing('postgres') + draining('postgres'),
-    of_it_publishing_us: storing('postgres'),
-    node_us: draining('node'),
-    receiver_us: draining('receiver'),
-    stand_ins_us: draining('stand_ins'),
-    handshakes: end.handshakes - start.handshakes,
-    ...(end.statements ? { statements: draining('statements') } : {}),
+    ...draining,
+    ...Object.fromEntries(
+      ['postgres_us', 'ledger_us', 'wal_bytes'].map((meter) => [meter, storing[meter] + draining[meter]]),
+    ),
+    repeats: arrived.requests - arrived.events,
   };
 }
 
-function run(harness, name, workload, options) {
-  return harness.withContender(name, workload, options, async (contender) => {
-    // Opens the database connections and fills their caches.
-    await drainOnce(harness, contender, { ...workload, events: Math.min(2_000, workload.events / 10) });
-    await sleep(100);
-    return drainOnce(harness, contender, workload);
+/** The median of each figure over the rounds, and the spread of the rate. */
+function run(harness, name, { workload, rounds, ...options }) {
+  const all = merchants(workload.endpoints, workload.kind);
+  return harness.withContender(name, { merchants: all, ...options }, async (contender) => {
+    // This opens the database connections, fills their caches and lets Node compile the hot code.
+    await drainOnce(harness, contender, { ...workload, events: Math.ceil(workload.events / 5) });
+    const results = [];
+    while (results.length < rounds) {
+      await contender.client.query('vacuum');
+      results.push(await drainOnce(harness, contender, workload));
+    }
+    const column = (figure) => results.map((result) => result[figure]);
+    const { per_second, ...costs } = Object.fromEntries(
+      Object.keys(results[0]).map((figure) => [figure, median(column(figure))]),
+    );
+    const rates = column('per_second');
+    return allRounded({ per_second, min: Math.min(...rates), max: Math.max(...rates), ...costs });
   });
 }
 
-/** Each contender's medians, and the spread of its rate. */
-export async function drain(harness, { title, workload, rounds, names = CONTENDERS, ...options }) {
-  const runs = Object.fromEntries(names.map((name) => [name, []]));
-  await Promise.all(names.map((name) => harness.contender(name)));
-  for (let round = 1; round <= rounds; round++) {
-    for (const name of round % 2 ? names : names.toReversed()) {
-      runs[name].push(await run(harness, name, workload, options));
-      progress(`${title}, round ${round}: ${name} ${rounded(runs[name].at(-1).per_second)}/s`);
+/** A peer runs with each number of `peerProcesses`, and its best result counts. */
+export async function drain(harness, { names = CONTENDERS, peerProcesses = [1], tuning, ...options }) {
+  const best = {};
+  for (const name of names) {
+    for (const processes of name === 'ours' ? [undefined] : peerProcesses) {
+      const result = await run(harness, name, { ...options, tuning: { ...tuning, processes } });
+      progress(`  ${name}${processes > 1 ? ` in ${processes} processes` : ''}: ${rounded(result.per_second)} a second`);
+      if (result.per_second > (best[name]?.per_second ?? 0))
+        best[name] = { ...result, ...(processes && { processes }) };
     }
   }
-  return Object.fromEntries(names.map((name) => [name, summary(runs[name])]));
-}
-
-function summary(runs) {
-  const column = (name) => runs.map((one) => one[name]);
-  const { per_second, ...costs } = Object.fromEntries(
-    Object.keys(runs[0]).map((name) => [name, rounded(median(column(name)))]),
-  );
-  const rates = column('per_second');
-  return { per_second, min: rounded(Math.min(...rates)), max: rounded(Math.max(...rates)), ...costs };
+  return best;
 }

@@ -1,13 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withClient } from '../../../lib/local/postgres/owner.ts';
 import { createEndpoints, fieldsFor, publishBatch, writeRequest } from '../seed.ts';
-import { progress, rounded, spread } from '../stats.ts';
-import { publishSteadily } from '../traffic.ts';
+import { arrivalsOf, progress, rounded } from '../stats.ts';
+import { publishInBatches } from '../traffic.ts';
 import { batches, event, merchant, merchants } from '../workload.ts';
 
 const HEALTHY = 20;
 const WARM_UP_SECONDS = 2;
+const PATIENCE_MS = 10_000;
 const among = (list) => () => list[Math.floor(Math.random() * list.length)];
+
+const publish = (client, traffic) => publishInBatches(traffic, (events) => publishBatch(client, events));
 
 async function backlog(client, workload) {
   await createEndpoints(client, merchants(workload.endpoints, workload.kind));
@@ -20,16 +23,15 @@ async function backlog(client, workload) {
  * rate it may set. Hanging cases outlast a timeout, so that what follows one is measured too.
  */
 const CASES = {
-  quiet: { seconds: 6 },
+  quiet: { seconds: 4 },
 
   own_deposit_url_hangs: {
     healthy: [{ ...merchant(0, 'hang'), withdrawalUrl: merchant(0).url, host: 'quick', type: 'withdrawal.terminal' }],
     disturb: ({ client, seconds, healthy: [{ scopeId }] }) =>
-      publishSteadily({
+      publish(client, {
         seconds,
         rate: () => 50,
         pick: () => ({ scopeId, host: 'hang', type: 'deposit.settled' }),
-        store: (events) => publishBatch(client, events),
       }),
   },
 
@@ -38,15 +40,15 @@ const CASES = {
     rate: 5,
     prepare: (client) => createEndpoints(client, merchants(100, 'hang')),
     disturb: ({ client, seconds }) =>
-      publishSteadily({
+      publish(client, {
         seconds,
         rate: () => 20,
         pick: among(merchants(100, 'hang')),
-        store: (events) => publishBatch(client, events),
       }),
   },
 
   burst_of_100000_to_16_endpoints: {
+    seconds: 10,
     async prepare(client) {
       const more = Array.from({ length: 15 }, () => ({ ...merchant(0, 'bulk'), id: crypto.randomUUID() }));
       await createEndpoints(client, more);
@@ -64,7 +66,7 @@ const CASES = {
         await client.query('select webhooks.put_endpoint($1, $2)', change);
         await publishBatch(
           client,
-          Array.from({ length: 20 }, (_, index) => event(to, index)),
+          Array.from({ length: 20 }, () => event(to)),
         );
         await sleep(250);
       }
@@ -72,6 +74,7 @@ const CASES = {
   },
 
   twenty_backlogs_under_a_kms_quota_of_200: {
+    seconds: 10,
     kmsQuota: 200,
     rate: 20,
     prepare: (client) => backlog(client, { events: 20_000, endpoints: 20, kind: 'bulk' }),
@@ -79,45 +82,45 @@ const CASES = {
   },
 
   three_thousand_hanging_requests: {
-    // As on Lambda, each sender has a process of its own with 1,024 file descriptors.
-    options: { sendersApart: true, hangsAtOnce: true },
-    prepare: (client) => createEndpoints(client, merchants(800, 'hang')),
+    countsDescriptors: true,
     // These servers hang before the handshake, since two cores cannot make 3,000 at both ends within one timeout.
+    prepare: (client) => createEndpoints(client, merchants(800, 'mute')),
     async disturb({ client, seconds }) {
       let count = 0;
-      const pick = () => merchant(Math.floor(count++ / 8) % 800, 'hang');
-      await publishSteadily({ seconds, rate: () => 280, pick, store: (events) => publishBatch(client, events) });
+      await publish(client, { seconds, rate: () => 280, pick: () => merchant(Math.floor(count++ / 8) % 800, 'mute') });
     },
   },
 };
 
-function measure(harness, { healthy = merchants(HEALTHY), seconds = 20, rate = 100, kmsQuota, options, ...steps }) {
-  return harness.withContender('ours', { endpoints: 0 }, { signer: 'kms', ...options }, (contender, databaseUrl) =>
-    withClient(databaseUrl, (ledger) =>
-      withClient(databaseUrl, async (client) => {
-        await createEndpoints(ledger, healthy);
-        await steps.prepare?.(client);
-        const traffic = { rate: () => rate, pick: among(healthy), store: (events) => publishBatch(ledger, events) };
-        await harness.receiver.call('expect', 0, { timed: true });
-        await harness.hanging.call('expect', 0);
-        await publishSteadily({ ...traffic, seconds: WARM_UP_SECONDS });
+function measure(
+  { withContender, receiver, aws },
+  { healthy = merchants(HEALTHY), seconds = 17, rate = 100, ...more },
+) {
+  const { prepare, disturb, kmsQuota, countsDescriptors } = more;
+  return withContender('ours', { merchants: healthy, signer: 'kms', countsDescriptors }, (ours) =>
+    withClient(ours.world.databaseUrl, async (client) => {
+      await prepare?.(client);
+      const traffic = { rate: () => rate, pick: among(healthy) };
+      await publish(ours.client, { ...traffic, seconds: WARM_UP_SECONDS });
 
-        await harness.aws.call('limitKms', kmsQuota);
-        const [ids] = await Promise.all([
-          publishSteadily({ ...traffic, seconds }),
-          steps.disturb?.({ client, seconds, healthy }),
-        ]);
-        const latencies = await harness.receiver.call('latencies', ids);
-        const throttled = await harness.aws.call('limitKms', undefined);
-        const { mostSenders, mostDescriptors } = await contender.call('meters');
-        return {
-          ...spread(latencies),
-          senders: mostSenders,
-          ...(kmsQuota && { throttled_share: rounded(throttled) }),
-          ...(options && { hanging_at_once: await harness.hanging.call('mostHanging'), descriptors: mostDescriptors }),
-        };
-      }),
-    ),
+      await aws.call('limitKms', kmsQuota);
+      const [sent] = await Promise.all([
+        publish(ours.client, { ...traffic, seconds }),
+        disturb?.({ client, seconds, healthy }),
+      ]);
+      const arrivals = await arrivalsOf(receiver, sent, PATIENCE_MS);
+      const throttled = await aws.call('limitKms', undefined);
+      const descriptors = await Promise.all(ours.processes.senders.map((sender) => sender.call('mostDescriptors')));
+      return {
+        ...arrivals,
+        invocations: ours.takeMostRunning(),
+        ...(kmsQuota && { throttled_share: rounded(throttled) }),
+        ...(countsDescriptors && {
+          hanging_at_once: await receiver.call('mostMute'),
+          descriptors: Math.max(...descriptors),
+        }),
+      };
+    }),
   );
 }
 

@@ -42,5 +42,4 @@ serve({
       });
     return share;
   },
-  kmsCalls: () => kms.calls.Sign,
 });

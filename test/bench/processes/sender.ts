@@ -6,23 +6,28 @@ import { serve } from '../child.ts';
 import { sendingParts } from '../contenders/parts.ts';
 
 let sender = null;
-let remainingMs = 600_000;
+let endsAt = 0;
 let mostDescriptors = 0;
-setInterval(() => {
+
+function setRemaining(ms) {
+  endsAt = performance.now() + ms;
+}
+
+function countDescriptors() {
   mostDescriptors = Math.max(mostDescriptors, readdirSync('/proc/self/fd').length);
-}, 500);
+}
 
 serve({
-  invoke(world, event) {
-    sender ??= createSender({
-      ...sendingParts(world),
-      database: openDatabase(roleConnection(world.databaseUrl, 'sender')),
-    });
-    return sender(event, { getRemainingTimeInMillis: () => remainingMs });
+  start(world) {
+    const database = openDatabase({ ...roleConnection(world.databaseUrl, 'sender'), query_timeout: 6_000 });
+    sender = createSender({ ...sendingParts(world), database });
+    if (world.countsDescriptors) setInterval(countDescriptors, 500);
   },
-  end() {
-    remainingMs = 0;
+  invoke(event, remainingMs) {
+    setRemaining(remainingMs);
+    return sender(event, { getRemainingTimeInMillis: () => endsAt - performance.now() });
   },
+  setRemaining,
   mostDescriptors: () => mostDescriptors,
   peakMegabytes: () => Math.round(process.resourceUsage().maxRSS / 1024),
 });
