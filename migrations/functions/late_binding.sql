@@ -30,17 +30,21 @@ declare
   v_disabled int8multirange := disabled_spans(p_endpoint_key);
   v_events record;
 begin
-  select array_agg(seq) filter (where seq > v_enabled_since) as ordinary,
-         array_agg(seq) filter (where seq < v_enabled_since and owed_from > v_enabled_since) as resent,
+  select array_agg(seq) filter (where place > v_enabled_since) as ordinary,
+         array_agg(seq) filter (where place <= v_enabled_since and owed_from > v_enabled_since) as resent,
          array_agg(seq) filter (where (owed_from > v_enabled_since) is not true) as cancelled,
          array_agg(version) filter (where (owed_from > v_enabled_since) is not true) as cancelled_versions
   into v_events
   from unnest(p_seqs) as given (seq),
     standing_of(p_endpoint_key, given.seq) event,
+    -- An event that was published while the sequence was behind has too low a number, and its time then places it.
     lateral (
-      select coalesce(max(through_seq), given.seq) as owed_from from resends r
-      where r.endpoint_key = p_endpoint_key and kind in ('range', 'while_disabled') and through_seq > given.seq
-        and (kind = 'range' or v_disabled @> given.seq) and since <= event.created_at and event.created_at < until) claim,
+      select greatest(given.seq, max(r.seq) + 1) as place from revisions r
+      where r.endpoint_key = p_endpoint_key and r.created_at < event.created_at) timeline,
+    lateral (
+      select coalesce(max(through_seq), place) as owed_from from resends r
+      where r.endpoint_key = p_endpoint_key and kind in ('range', 'while_disabled') and through_seq > place
+        and (kind = 'range' or v_disabled @> place) and since <= event.created_at and event.created_at < until) claim,
     lateral (
       select version, enabled from revisions r
       where r.endpoint_key = p_endpoint_key and r.seq < owed_from order by version desc limit 1) revision

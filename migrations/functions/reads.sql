@@ -28,7 +28,8 @@ begin
     'scope_id', p_scope_id,
     'sender', case
       when v_outage is not null then json_build_object('status', 'unavailable', 'reason', v_outage)
-      when has_backlog(p_scope_id) then json_build_object('status', 'degraded', 'reason', 'delivery_backlog')
+      when has_backlog(p_scope_id) or stall_of(p_scope_id) is not null
+        then json_build_object('status', 'degraded', 'reason', 'delivery_backlog')
       else json_build_object('status', 'healthy', 'reason', null)
     end,
     'endpoints', array(

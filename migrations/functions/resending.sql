@@ -261,23 +261,19 @@ begin
   return p_job;
 end $$;
 
--- Takes one step of the resend whose turn it is, and returns whether there was one.
-create or replace function webhooks.step_resend() returns boolean language plpgsql as $$
+create or replace function webhooks.advance_resend(p_endpoint_key integer, p_number integer)
+returns void language plpgsql as $$
 declare
   c_step constant integer := 1000;
   v_job resends;
   v_endpoint endpoints;
 begin
-  select * into v_job from resends where state = 'running' order by stepped_at limit 1;
-  if not found then
-    return false;
-  end if;
   perform pg_advisory_xact_lock_shared(retention_lock());
-  select * into v_endpoint from endpoints where key = v_job.endpoint_key for no key update;
-  -- Read again under the endpoint's lock: a cancellation or another scheduler may have come first.
-  select * into v_job from resends where endpoint_key = v_job.endpoint_key and number = v_job.number;
+  select * into v_endpoint from endpoints where key = p_endpoint_key for no key update;
+  -- It is read under the endpoint's lock, since a cancellation or another scheduler may have come first.
+  select * into v_job from resends where endpoint_key = p_endpoint_key and number = p_number;
   if v_job.state is distinct from 'running' then
-    return true;
+    return;
   end if;
 
   if v_endpoint.swept_through < v_endpoint.cancelled_through then
@@ -293,6 +289,23 @@ begin
   set state = v_job.state, resent = v_job.resent, cursor_at = v_job.cursor_at, cursor_seq = v_job.cursor_seq,
       cursor_binding = v_job.cursor_binding, stepped_at = clock()
   where endpoint_key = v_job.endpoint_key and number = v_job.number;
+end $$;
+
+-- Takes one step of the resend whose turn it is, and returns whether there was one.
+create or replace function webhooks.step_resend() returns boolean language plpgsql as $$
+declare
+  v_job resends;
+begin
+  select * into v_job from resends where state = 'running' and not is_resting('step_resend', endpoint_key)
+  order by stepped_at limit 1;
+  if not found then
+    return false;
+  end if;
+  begin
+    perform advance_resend(v_job.endpoint_key, v_job.number);
+  exception when others or query_canceled then
+    perform rest_row('step_resend', v_job.endpoint_key, sqlstate);
+  end;
   return true;
 end $$;
 

@@ -46,7 +46,7 @@ declare
   v_keys integer[];
 begin
   select scope_id into v_scope_id from offboarded_scopes o
-  where erased_at is null and offboarded_at < p_cutoff
+  where erased_at is null and offboarded_at < p_cutoff and not is_resting('step_retention', scope_id)
     and not exists (select from events where scope_id = o.scope_id and created_at <= o.offboarded_at offset 0)
     and not exists (select from endpoints where scope_id = o.scope_id and next_binding(key, 0) is not null offset 0)
   order by offboarded_at limit 1;
@@ -66,6 +66,9 @@ begin
     delete from pauses where scope_id = v_scope_id;
     perform set_config('webhooks.in_retention', 'off', true);
   end if;
+  return true;
+exception when others or query_canceled then
+  perform rest_row('step_retention', v_scope_id, sqlstate);
   return true;
 end $$;
 
@@ -107,9 +110,15 @@ begin
   loop
     if v_group.used_at >= v_cutoff then
       perform retain(v_group.seqs, v_group.used_at);
-    else
-      perform delete_events(v_group.seqs);
+      continue;
     end if;
+    begin
+      perform delete_events(v_group.seqs);
+    exception when others or query_canceled then
+      -- They go behind all that is due, so that events which cannot be deleted hold up no others.
+      perform retain(v_group.seqs, v_cutoff + interval '10 seconds');
+      perform note_failure('step_retention', '', sqlstate || ' in delete_events');
+    end;
   end loop;
   return v_had_unaddressed or v_had_rejections or v_seqs <> '{}';
 end $$;

@@ -35,8 +35,18 @@ create or replace function webhooks.active_keys() returns json language plpgsql 
 begin
   return json_build_object(
     'mode', (select signing from installation where singleton),
-    'keys', array(select key_for_sender(k) from signing_keys k where state = 'active'));
+    'keys', array(
+      select key_for_sender(k)::jsonb || jsonb_build_object(
+        'isProven', test_signature is not null, 'signsFrom', case when signs_from > clock() then rfc3339(signs_from) end)
+      from signing_keys k where state = 'active'));
 end $$;
+
+-- What has become of real work, which can fail although every link is sound.
+create or replace function webhooks.read_outcomes() returns json language sql as $$
+  select json_build_object(
+    'failingCalls', webhooks.calls_that_keep_failing(), 'stalls', webhooks.count_stalls(),
+    'movedSequences', webhooks.sequences_moved_lately())
+$$;
 
 call webhooks.expose('self_check_read_api', 'read_api');
 call webhooks.expose('self_check_write_api', 'write_api');
@@ -44,4 +54,5 @@ call webhooks.expose('self_check_publish_api', 'publish_api');
 call webhooks.expose('self_check_scheduler', 'scheduler');
 call webhooks.expose('self_check_sender', 'sender');
 call webhooks.expose('self_check_operator', 'operator');
+call webhooks.expose('read_outcomes', 'operator');
 call webhooks.expose('active_keys', 'sender');

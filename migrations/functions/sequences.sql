@@ -51,4 +51,11 @@ begin
     where webhooks.catch_up_sequence(oid));
 end $$;
 
+-- For the person on call, who may be asking what happened in the last day.
+create or replace function webhooks.sequences_moved_lately() returns json language sql as $$
+  select coalesce(json_agg(json_build_object(
+    'name', name, 'moved_at', webhooks.rfc3339(moved_at), 'behind_by', behind_by) order by moved_at, name), '[]')
+  from webhooks.moved_sequences where moved_at > webhooks.clock() - interval '1 day'
+$$;
+
 call webhooks.expose('catch_up_sequences', 'scheduler');

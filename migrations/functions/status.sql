@@ -9,6 +9,7 @@ begin
   return (
     select json_build_object(
       'outage', sender_outage(null),
+      'failing_calls', calls_that_keep_failing(),
       'senders', (select count(*) from senders where state = 'running' and not is_probe),
       'attempted_scopes', count(distinct scope_id) filter (where last_attempt_at > v_now - interval '5 minutes'),
       'failing_scopes', count(distinct scope_id) filter (
@@ -42,6 +43,8 @@ create or replace function webhooks.read_status() returns json language sql as $
   select json_build_object(
     'gauges', webhooks.read_gauges(),
     'evidence', (select json_object_agg(subject, webhooks.rfc3339(confirmed_at)) from webhooks.evidence),
+    'stalls', webhooks.count_stalls(),
+    'moved_sequences', webhooks.sequences_moved_lately(),
     'pauses', array(select to_json(p) from webhooks.all_pauses() p order by paused_at),
     'resends', (
       select json_build_object(
@@ -53,6 +56,7 @@ create or replace function webhooks.read_status() returns json language sql as $
         'kid', kid, 'arn', arn, 'state', state, 'published_at', webhooks.rfc3339(published_at),
         'proven', test_signature is not null, 'wrapped', wrapped_private_key is not null)
       from webhooks.signing_keys order by key),
+    'backlog_count', (select count(*) from webhooks.endpoints where pending > 0),
     'backlogs', array(
       select json_build_object(
         'scope_id', scope_id, 'webhook_id', id, 'pending', pending, 'failing_since', webhooks.rfc3339(failing_since))

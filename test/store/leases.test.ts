@@ -138,7 +138,7 @@ test('a binding that is postponed again and again is overdue from when it was fi
   await driver.publish();
   const sender = await driver.lease();
   for (let seconds = 0; seconds < 300; seconds += 30) {
-    expect((await driver.health()).status).toBe('healthy');
+    expect((await driver.health()).status).toBe(seconds < 45 ? 'healthy' : 'degraded');
     await driver.advance(30);
     await postponeBindings(driver.sender, sender.pointer, sender.answered(), sender.bindings);
   }

@@ -87,3 +87,27 @@ test("a save before the scheduler has looked takes no other endpoint's generatio
   expect(await driver.sql('select distinct generation from webhooks.endpoints')).toHaveLength(2);
   expect(await driver.sql('select distinct seq from webhooks.revisions')).toHaveLength(3);
 });
+
+test('events that were numbered from a sequence far behind go to the endpoints that were enabled', async ({
+  driver,
+}) => {
+  await driver.sql("select setval('webhooks.timeline', 5000)");
+  const [enabled, disabled] = [await driver.create(), await driver.create()];
+  await driver.put(disabled, { enabled: false });
+  await driver.advance(1);
+  await rewindAll(driver);
+  expect(await driver.publish()).toBe('accepted');
+  await driver.advance(1);
+  await catchUpSequences(driver.scheduler);
+  const later = await driver.create();
+
+  await driver.answer(200);
+  expect(await Promise.all([enabled, disabled, later].map(driver.counts))).toEqual([
+    counts({ delivered: 1 }),
+    counts({}),
+    counts({}),
+  ]);
+  expect((await driver.operator.call('read_status')).moved_sequences).toContainEqual(
+    expect.objectContaining({ name: 'timeline', behind_by: 5002 }),
+  );
+});

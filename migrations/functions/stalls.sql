@@ -1,0 +1,55 @@
+-- Judging the outcome. Every part can pass its check while a merchant's events go nowhere, so health also looks at the
+-- work itself. It does so when it is read, which needs neither the scheduler nor a sender.
+--
+-- A stall makes one scope `degraded`, and is no outage. An outage would close the fence, so that the work could never
+-- move again, and would hold up every other scope too.
+
+-- A sender that dies after each fence leaves nothing overdue, because an attempt in doubt waits its retry delay. So this
+-- looks for an old binding in doubt, on an endpoint that has had no result since.
+create or replace function webhooks.has_lost_results(p_endpoint webhooks.endpoints, p_before timestamptz)
+returns boolean language plpgsql stable as $$
+begin
+  return exists (
+    select from doubtful_attempts d,
+      lateral (
+        select generation, bound_at from open_bindings
+        where endpoint_key = p_endpoint.key and id = d.binding_id offset 0) b
+    where d.endpoint_key = p_endpoint.key and b.generation = p_endpoint.generation
+      -- A request that is in flight while its scope is handed over is in doubt too, but only until its answer comes.
+      and case when d.lapsed_at is null then d.started_at else b.bound_at end <= p_before
+      and (p_endpoint.last_attempt_at > d.started_at) is not true);
+end $$;
+
+-- The stage at which the scope's work has stood still for 45 seconds for a cause of ours, or null.
+create or replace function webhooks.stall_of(p_scope_id uuid) returns text language plpgsql as $$
+declare
+  v_now timestamptz := clock();
+  v_before timestamptz := v_now - interval '45 seconds';
+  v_is_unbound boolean := v_before >= (
+    select created_at from events
+    where seq = (select first_seq from unbound_events where scope_id = p_scope_id order by first_seq limit 1));
+begin
+  return (
+    select min(case
+      when v_is_unbound then 'binding'
+      when oldest_due(generation) <= v_before and not is_limited(e, v_now) then 'sending'
+      when has_lost_results(e, v_before) then 'recording'
+      when exists (
+        select from resends
+        where endpoint_key = e.key and state = 'running' and greatest(created_at, stepped_at) <= v_before) then 'resending'
+    end)
+    from endpoints e where scope_id = p_scope_id and enabled and not is_paused(e));
+end $$;
+
+-- How many scopes stand still at each stage, and one of them to look at.
+create or replace function webhooks.count_stalls() returns json language sql as $$
+  select coalesce(json_agg(stalls order by stage), '[]') from (
+    select stage, count(*) as scopes, min(scope_id::text) as scope_id
+    from (
+        select scope_id from webhooks.endpoints
+        where pending > 0 or key in (select endpoint_key from webhooks.resends where state = 'running')
+        union
+        select scope_id from webhooks.unbound_events) with_work,
+      webhooks.stall_of(scope_id) as stage
+    where stage is not null group by stage) stalls
+$$;
