@@ -132,6 +132,8 @@ test("delivery_backlog: more than 1,000 pending, or one five minutes overdue, in
   await driver.publish();
   await driver.bind();
   await driver.advance(299);
+  // It waits for its own server. If the wait were our doing, it would count much sooner.
+  await driver.sql('update webhooks.endpoints set limited_at = webhooks.clock()');
   expect(await driver.health()).toEqual(HEALTHY);
   await driver.advance(1);
   expect(await driver.health()).toEqual(degraded);
