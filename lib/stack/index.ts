@@ -1,9 +1,12 @@
 export { backOfficeBehaviors } from './api/back-office-behavior.ts';
+export type { FunctionName } from './function-names.ts';
+export type { Metrics } from './monitoring/metrics.ts';
 export type {
   BroughtDatabase,
   BroughtNetwork,
   CdkDatabase,
   IdentityProps,
+  IntakeRuleProps,
   LimitProps,
   PaygateWebhooksProps,
 } from './props.ts';

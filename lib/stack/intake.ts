@@ -1,9 +1,12 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Names, Stack } from 'aws-cdk-lib';
+import { Rule } from 'aws-cdk-lib/aws-events';
+import { AnyPrincipal, type IPrincipal, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { INTAKE_LIMITS } from '../contract/intake.ts';
+import type { IntakeRuleProps } from './props.ts';
 import type { Size } from './sizes.ts';
 
 /**
@@ -12,8 +15,13 @@ import type { Size } from './sizes.ts';
  */
 const MOST_RECEIVES = 360;
 
+const EVENTBRIDGE = new ServicePrincipal('events.amazonaws.com');
+const SNS = new ServicePrincipal('sns.amazonaws.com');
+
 interface IntakeProps {
   consumer: IFunction;
+  /** ARNs of roles, users, EventBridge rules and SNS topics. */
+  senders?: string[];
   size: Size;
 }
 
@@ -22,7 +30,7 @@ export class Intake extends Construct {
   readonly queue: Queue;
   readonly deadLetters: Queue;
 
-  constructor(scope: Construct, id: string, { consumer, size }: IntakeProps) {
+  constructor(scope: Construct, id: string, { consumer, senders = [], size }: IntakeProps) {
     super(scope, id);
     // A message may be the only copy of its event, so both queues keep it as long as they can.
     const keeping = {
@@ -45,5 +53,42 @@ export class Intake extends Construct {
         reportBatchItemFailures: true,
       }),
     );
+    if (senders.length > 0) {
+      // A policy that named a role as its principal would be refused until that role exists, and would stop working if
+      // it were made again. A condition on the caller's ARN has neither fault.
+      allowSending(this.queue, [new AnyPrincipal()], 'aws:PrincipalArn', senders);
+      allowSending(this.queue, [EVENTBRIDGE, SNS], 'aws:SourceArn', senders);
+    }
   }
+
+  /**
+   * Makes a rule under `holder`, which may be in another stack. CDK's own target would have the queue's policy refer to
+   * the rule and the rule refer to the queue, which across stacks is a cycle. So the rule gets a name that is known now.
+   */
+  addRule(holder: Construct, { eventBus, eventPattern }: IntakeRuleProps): Rule {
+    const ruleName = Names.uniqueResourceName(holder, { maxLength: 64 });
+    const rule = new Rule(holder, 'Rule', { ruleName, eventBus, eventPattern });
+    rule.addTarget({
+      bind: () => ({ arn: this.queue.queueArn, deadLetterConfig: { arn: this.deadLetters.queueArn } }),
+    });
+    // The wildcard stands for the bus's name, which a rule's ARN holds unless it is on the default bus.
+    const arn = Stack.of(this).formatArn({ service: 'events', resource: 'rule', resourceName: `*${ruleName}` });
+    for (const queue of [this.queue, this.deadLetters]) {
+      allowSending(queue, [EVENTBRIDGE], 'aws:SourceArn', [arn]);
+      // EventBridge does not try a refused event again, so the rule must not run before its permission exists.
+      rule.node.addDependency(queue);
+    }
+    return rule;
+  }
+}
+
+function allowSending(queue: Queue, principals: IPrincipal[], conditionKey: string, arns: string[]): void {
+  queue.addToResourcePolicy(
+    new PolicyStatement({
+      principals,
+      actions: ['sqs:SendMessage'],
+      resources: [queue.queueArn],
+      conditions: { ArnLike: { [conditionKey]: arns } },
+    }),
+  );
 }

@@ -1,13 +1,17 @@
 import { join } from 'node:path';
-import { CustomResource, FileSystem, Stack, Tokenization } from 'aws-cdk-lib';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { CfnResource, CustomResource, FileSystem, Stack, Tokenization } from 'aws-cdk-lib';
+import { type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Provider } from 'aws-cdk-lib/custom-resources';
-import { Construct } from 'constructs';
+import { Construct, type IConstruct } from 'constructs';
 import type { Deployment } from '../contract/deployment.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Database } from './database.ts';
 import type { Functions } from './functions.ts';
 import type { Network } from './network/network.ts';
+
+/** The types whose resources name a function, or the API's stage, and so cannot exist before the migration has run. */
+const NEEDS_FUNCTIONS =
+  /::(Lambda|Scheduler)::|::Dashboard|ApiGateway::(Method|Deployment|Stage|BasePathMapping)|::WebACLAssociation/;
 
 interface MigrationProps {
   bundles: string;
@@ -19,6 +23,10 @@ interface MigrationProps {
 
 /** Runs the migrate Lambda during the deploy. No other function is created or updated until it has succeeded. */
 export class Migration extends Construct {
+  readonly #run: CustomResource;
+  /** What must not change unless the migration has succeeded, apart from the functions. */
+  readonly #heldBack: IConstruct[];
+
   constructor(scope: Construct, id: string, { bundles, deployment, functions, network, database }: MigrationProps) {
     super(scope, id);
     const { migrate, ...others } = functions;
@@ -58,21 +66,31 @@ export class Migration extends Construct {
         Database: `${resourceId}/${name}`,
       },
     });
+    this.#run = run;
     // CloudFormation orders resources by their references. The migration needs these but does not refer to them.
-    run.node.addDependency(
-      network,
-      migrate,
-      database.serverResources,
-      ...migrate.connections.securityGroups,
-      ...database.connections.securityGroups,
-    );
+    run.node.addDependency(migrate, database.serverResources, ...database.connections.securityGroups);
 
-    database.proxyTarget.node.addDependency(run);
+    // Otherwise an update that the migration refuses could already have moved the proxy to another server, or taken
+    // away the sender's right to the active key.
+    const roles = [database.proxyRole, ...Object.values(others).map((other) => other.role as IRole)];
+    this.#heldBack = [database.proxyTarget, ...roles.map(policyOf)];
+    for (const held of this.#heldBack) held.node.addDependency(run);
     for (const other of Object.values(others)) other.node.addDependency(run, database.proxyTarget);
-    // Policies wait too. Otherwise an update that the migration refuses could already have taken away the sender's
-    // right to the active key, or the proxy's right to the server.
-    for (const role of [database.proxyRole, ...Object.values(others).map((other) => other.role)]) {
-      role?.node.findChild('DefaultPolicy').node.addDependency(run);
-    }
   }
+
+  /**
+   * Puts the migration after everything under `service` that need not follow it. If one of those failed once the tables
+   * had changed, CloudFormation would roll back to functions that cannot run on them. `caller` invokes the functions.
+   */
+  waitForAllItCan(service: Construct, caller: IRole): void {
+    const later = [this, ...this.#heldBack, policyOf(caller)].flatMap((each) => each.node.findAll());
+    const resources = service.node.findAll().filter(CfnResource.isCfnResource);
+    this.#run.node.addDependency(
+      ...resources.filter((each) => !later.includes(each) && !NEEDS_FUNCTIONS.test(each.cfnResourceType)),
+    );
+  }
+}
+
+function policyOf(role: IRole): IConstruct {
+  return role.node.findChild('DefaultPolicy');
 }

@@ -1,5 +1,6 @@
 // These types repeat the schemas in settings.ts, so that users need no zod to compile against the package.
 import type { IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import type { RuleProps } from 'aws-cdk-lib/aws-events';
 import type { IDatabaseCluster, IDatabaseInstance } from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { EventType } from '../contract/delivery.ts';
@@ -68,6 +69,9 @@ export interface CdkDatabase {
   secret?: ISecret;
 }
 
+/** Which events go to the intake queue. The bus is the account's default one unless it is given. */
+export type IntakeRuleProps = Pick<RuleProps, 'eventBus'> & Required<Pick<RuleProps, 'eventPattern'>>;
+
 /** docs/deploying.md has a table of these, with their defaults. */
 export interface PaygateWebhooksProps {
   identity: IdentityProps;
@@ -94,7 +98,12 @@ export interface PaygateWebhooksProps {
   waf?: boolean | string;
   /** For each route. Bursts may be twice as high. */
   requestsPerSecond?: { backOffice?: number; publish?: number };
-  /** False leaves the Region's API Gateway logging role as it is. */
+  /** ARNs of the roles, users, EventBridge rules and SNS topics that may send to the intake queue. */
+  intakeSenders?: string[];
+  /**
+   * Either value turns on API Gateway's access log, which needs a role that all APIs of the Region share. True replaces
+   * that role with a new one, and false uses the one that the Region already has.
+   */
   setApiGatewayLogRole?: boolean;
   alarmEmails?: string[];
   /** One or more public hosts that are always up. The sender connects to them to check its own way out. */

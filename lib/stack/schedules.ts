@@ -27,6 +27,8 @@ const DAILY_CALLS: [FunctionName, object][] = [
 
 /** The scheduler's one-minute schedule, and the calls that keep the other functions active. */
 export class Schedules extends Construct {
+  readonly role: Role;
+
   constructor(scope: Construct, id: string, functions: Functions) {
     super(scope, id);
     const role = new Role(this, 'Role', {
@@ -50,6 +52,7 @@ export class Schedules extends Construct {
         }),
       });
     }
+    this.role = role;
     acknowledge(role, { IAM5: 'The wildcards cover the versions of the scheduled functions.' });
   }
 }

@@ -25,6 +25,14 @@ const arn = (service: string, resource: string, what: string): z.ZodString =>
 const keyArn = arn('kms', 'key/[\\w-]+', 'a key, not of an alias');
 const webAclArn = arn('wafv2', 'regional/webacl/.+', 'a regional web ACL');
 
+// The account is never a wildcard, since whoever may send to the queue may publish for any scope.
+const intakeSender = z
+  .string()
+  .regex(
+    /^arn:[a-z-]+:(iam::\d{12}:(role|user)\/\S+|events:[a-z0-9-]+:\d{12}:rule\/\S+|sns:[a-z0-9-]+:\d{12}:[\w*-]+)$/,
+    'must be the ARN of an IAM role or user, an EventBridge rule or a standard SNS topic',
+  );
+
 const securityGroupId = z.string().regex(/^sg-[0-9a-f]+$/, 'must be the id of a security group');
 const controlHost = z.string().refine(isPublicHost, 'must be a public host name, with no scheme, port or path');
 const zone = z
@@ -112,6 +120,7 @@ const propsSchema = z.strictObject({
     .strictObject({ backOffice: z.int().min(1), publish: z.int().min(1) })
     .partial()
     .optional(),
+  intakeSenders: z.array(intakeSender).optional(),
   setApiGatewayLogRole: z.boolean().optional(),
   alarmEmails: z.array(z.email()).optional(),
   controlHost: z.union([controlHost, z.array(controlHost).min(1)], 'must be a host name or a list of them').optional(),

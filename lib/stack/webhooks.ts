@@ -1,9 +1,10 @@
-import { CfnOutput, Stack } from 'aws-cdk-lib';
+import { CfnOutput, Names, Stack } from 'aws-cdk-lib';
 import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
 import type { Connections, IVpc } from 'aws-cdk-lib/aws-ec2';
-import type { IEventBus } from 'aws-cdk-lib/aws-events';
+import type { IEventBus, Rule } from 'aws-cdk-lib/aws-events';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Alias, type IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
@@ -16,14 +17,15 @@ import { readDatabaseSetting } from './brought/server.ts';
 import { Database } from './database.ts';
 import { Delivery } from './delivery.ts';
 import { Doctor } from './doctor.ts';
-import { BUNDLES_DIRECTORY } from './function-names.ts';
+import { BUNDLES_DIRECTORY, type FunctionName } from './function-names.ts';
 import { createFunctions } from './functions.ts';
 import { Intake } from './intake.ts';
 import { Migration } from './migration.ts';
+import type { Metrics } from './monitoring/metrics.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
 import { DEFAULT_CONTROL_HOSTS } from './network/control-hosts.ts';
 import { Network } from './network/network.ts';
-import type { PaygateWebhooksProps } from './props.ts';
+import type { IntakeRuleProps, PaygateWebhooksProps } from './props.ts';
 import { Schedules } from './schedules.ts';
 import { checkProps } from './settings.ts';
 import { SigningKeys } from './signing-keys.ts';
@@ -47,14 +49,20 @@ export class PaygateWebhooks extends Construct {
   /** Where deliveries come from, for merchants' allow-lists. */
   readonly egressAddresses: string[];
   readonly keyArns: string[];
-  /** For a ledger that publishes through SQS or EventBridge. Whoever may send to it may publish for any scope. */
+  /** Whoever may send to it may publish for any scope. See `grantEnqueue`, `addIntakeRule` and `intakeSenders`. */
   readonly intakeQueue: IQueue;
   readonly notices: IEventBus;
   readonly alarms: ITopic;
+  /** The CloudWatch namespace of `metrics`, which is this deployment's own. */
+  readonly metricNamespace: string;
+  /** By name, each with its usual statistic over a minute. docs/monitoring.md says what they mean. */
+  readonly metrics: Metrics;
+  readonly logGroups: Record<FunctionName, ILogGroup>;
   readonly vpc: IVpc;
   /** Of the database server, for a ledger that publishes by SQL. */
   readonly databaseConnections: Connections;
   readonly #grants: Grants;
+  readonly #intake: Intake;
   readonly #operator: IFunction;
   readonly #doctor: Doctor;
   readonly #dashboardName: string;
@@ -76,8 +84,8 @@ export class PaygateWebhooks extends Construct {
     const functions = createFunctions(this, { bundles, network, database, size });
     const { arns: keyArns, wrappingKeyArn } = new SigningKeys(this, 'Keys', { keys, functions, network, size });
     const delivery = new Delivery(this, 'Delivery', { controlHosts, functions, network });
-    const intake = new Intake(this, 'Intake', { consumer: functions.intake, size });
-    new Schedules(this, 'Schedules', functions);
+    const intake = new Intake(this, 'Intake', { consumer: functions.intake, senders: props.intakeSenders, size });
+    const schedules = new Schedules(this, 'Schedules', functions);
     const { restApi } = new Api(this, 'Api', { settings: props, functions, size });
     const deployment = {
       limits,
@@ -87,7 +95,7 @@ export class PaygateWebhooks extends Construct {
       wrappingKeyArn,
       rolePrefix: props.rolePrefix,
     };
-    new Migration(this, 'Migration', { bundles, deployment, functions, network, database });
+    const migration = new Migration(this, 'Migration', { bundles, deployment, functions, network, database });
     const monitoring = new Monitoring(this, 'Monitoring', {
       alarmEmails,
       functions,
@@ -97,6 +105,7 @@ export class PaygateWebhooks extends Construct {
       database,
       size,
     });
+    migration.waitForAllItCan(this, schedules.role);
 
     this.api = restApi;
     this.apiUrl = restApi.url.replace(/\/$/, '');
@@ -107,6 +116,11 @@ export class PaygateWebhooks extends Construct {
     this.intakeQueue = intake.queue;
     this.notices = delivery.notices;
     this.alarms = monitoring.topic;
+    this.metrics = monitoring.metrics;
+    this.metricNamespace = monitoring.metrics.Heartbeats.namespace;
+    const logGroups = Object.entries(functions).map(([name, { logGroup }]) => [name, logGroup]);
+    this.logGroups = Object.fromEntries(logGroups);
+    this.#intake = intake;
     this.vpc = network.vpc;
     this.databaseConnections = database.connections;
     this.#grants = new Grants(this, 'Grants', props);
@@ -122,6 +136,27 @@ export class PaygateWebhooks extends Construct {
     const { method, path } = API_ROUTES.publishEvents;
     const routeArn = this.api.arnForExecuteApi(method, path, this.api.deploymentStage.stageName);
     return this.#grants.allow(grantee, 'execute-api:Invoke', routeArn);
+  }
+
+  /** Allows sending to `intakeQueue`, from any stack of this account. */
+  grantEnqueue(grantee: IGrantable): Grant {
+    return this.#grants.allow(grantee, 'sqs:SendMessage', this.intakeQueue.queueArn);
+  }
+
+  /**
+   * Adds an EventBridge rule that sends events to `intakeQueue`, or failing that to its dead-letter queue, which has an
+   * alarm. `scope` is the construct that has the bus, in any stack of this account. To change the bus, change `id` too.
+   *
+   * @example
+   * webhooks.addIntakeRule(ledgerStack, 'Webhooks', { eventBus, eventPattern: { source: ['ledger'] } });
+   */
+  addIntakeRule(scope: Construct, id: string, props: IntakeRuleProps): Rule {
+    if (Stack.of(scope).environment !== Stack.of(this).environment) {
+      throw new Error('addIntakeRule needs one `env` for both stacks. For another account, set `intakeSenders`.');
+    }
+    const isUpstream = this.#grants.isUpstream(scope);
+    const holder = isUpstream ? new Construct(this.#intake, Names.uniqueId(scope) + id) : new Construct(scope, id);
+    return this.#intake.addRule(holder, props);
   }
 
   /**
@@ -161,12 +196,17 @@ export class PaygateWebhooks extends Construct {
       EgressAddresses: this.egressAddresses.join(','),
       KeyArns: this.keyArns.join(','),
       IntakeQueueUrl: this.intakeQueue.queueUrl,
+      IntakeQueueArn: this.intakeQueue.queueArn,
       OperatorFunction: this.#operator.functionName,
       InspectorFunction: `${this.#operator.functionName}:${INSPECT_ALIAS}`,
       AdministratorFunction: `${this.#operator.functionName}:${ADMINISTER_ALIAS}`,
       NoticeBus: this.notices.eventBusName,
       AlarmTopic: this.alarms.topicArn,
       Dashboard: this.#dashboardName,
+      MetricNamespace: this.metricNamespace,
+      LogGroups: Object.values(this.logGroups)
+        .map(({ logGroupName }) => logGroupName)
+        .join(','),
     };
     for (const [name, value] of Object.entries(outputs)) if (value) new CfnOutput(Stack.of(this), name, { value });
   }

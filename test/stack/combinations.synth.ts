@@ -9,6 +9,8 @@ import { acknowledge } from '../../lib/stack/acknowledge.ts';
 import { EXAMPLES } from '../../lib/stack/app/examples.ts';
 import { PaygateWebhooks } from '../../lib/stack/index.ts';
 import { publicRanges } from '../../lib/stack/network/public-ranges.ts';
+import { brokenLinks } from './links.ts';
+import { unorderedWithMigration } from './order.ts';
 import { bundles, createApp, synthesise } from './synth.ts';
 
 const { identity, origins, network, database } = EXAMPLES;
@@ -34,9 +36,12 @@ const combinations = ['production', 'development'].flatMap((size) =>
 
 test.each(combinations)('%s with %s and %s makes just what was not brought', (size, place, keys) => {
   const settings = { identity, origins, size, ...PLACES[place], keys: KEYS[keys] };
-  const { all, resources, messages, terminationProtection, allowed, roleOf, lambda } = synthesise(settings);
+  const stack = synthesise(settings);
+  const { all, template, resources, messages, terminationProtection, allowed, roleOf, lambda } = stack;
 
   expect(messages).toEqual([]);
+  expect(unorderedWithMigration(template)).toEqual([]);
+  expect(brokenLinks(stack)).toEqual([]);
   expect(terminationProtection).toBe(size === 'production');
   expect(all('EC2::VPC')).toHaveLength(settings.network ? 0 : 1);
   expect(all('RDS::DBInstance')).toHaveLength(settings.database ? 0 : 1);
@@ -51,7 +56,7 @@ test.each(combinations)('%s with %s and %s makes just what was not brought', (si
     const kept = resources
       .filter((resource) => resource.DeletionPolicy?.startsWith('Retain'))
       .map((resource) => resource.Type);
-    expect(kept, "only the Region's API Gateway logging role").toEqual(['AWS::IAM::Role', 'AWS::ApiGateway::Account']);
+    expect(kept).toEqual([]);
   }
 });
 
@@ -84,6 +89,8 @@ test('every optional setting reaches the template', () => {
     expect(all(type), type).toHaveLength(1);
   }
   expect(all('ApiGateway::Account')).toEqual([]);
+  expect(all('ApiGateway::Stage')[0].Properties).toHaveProperty('AccessLogSetting');
+  expect(unorderedWithMigration(template)).toEqual([]);
   expect(template.Outputs.EgressAddresses.Value).toBe(network.egressAddresses.join());
   expect(template.Outputs.DomainUrl.Value).toBe('https://webhooks.example.com');
   expect(template.Outputs.KeysUrl.Value).toBe('https://webhooks.example.com/v1/webhook-keys');
@@ -95,9 +102,18 @@ test('every optional setting reaches the template', () => {
   });
 });
 
-test('the own VPC stands in the given zones, and one control host may be given alone', () => {
+test('the own VPC stands in the given zones, one control host may be given alone, and the logging role is set on request', () => {
   const availabilityZones = ['us-east-1b', 'us-east-1d'];
-  const { all, lambda } = synthesise({ identity, origins, availabilityZones, controlHost: 'www.google.com' });
+  const { all, lambda } = synthesise({
+    identity,
+    origins,
+    availabilityZones,
+    controlHost: 'www.google.com',
+    setApiGatewayLogRole: true,
+  });
+  expect(all('ApiGateway::Stage')).toMatchObject([
+    { Properties: { AccessLogSetting: {} }, DependsOn: expect.arrayContaining([all('ApiGateway::Account')[0].id]) },
+  ]);
   const zones = all('EC2::Subnet').map((subnet) => subnet.Properties.AvailabilityZone);
   expect([...new Set(zones)]).toEqual(availabilityZones);
   expect(lambda('sender').Properties.Environment.Variables.CONTROL_HOSTS).toBe('www.google.com');
@@ -108,7 +124,9 @@ test.each([
   ['its NAT', 'nat', []],
   ['its own endpoints', { endpointSecurityGroupIds: GROUP_IDS }, GROUP_IDS],
 ])('a brought VPC can reach AWS through %s', (_, awsServices, groupIds) => {
-  const { all, template, lambda, resources } = synthesise({ identity, origins, network: { ...network, awsServices } });
+  const stack = synthesise({ identity, origins, network: { ...network, awsServices } });
+  const { all, template, lambda, resources } = stack;
+  expect(brokenLinks(stack)).toEqual([]);
   expect(all('EC2::VPCEndpoint')).toEqual([]);
   expect(JSON.stringify(template)).not.toContain('AWS_ENDPOINT_URL');
 

@@ -1,32 +1,16 @@
-import { execFile } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { App } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { expect, test } from 'vitest';
-import { freePort } from '../../lib/local/network/loopback.ts';
 import { bundleLambdas } from '../../lib/packaging/lambda-bundles.ts';
 import { scratch } from './synth.ts';
+import { run } from './tools.ts';
 
 const page = readFileSync('docs/deploying.md', 'utf8');
 const blocks = (language) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'gms'))].map((match) => match[1]);
 
-// Dummy credentials and a closed port, so that the CLI can reach neither an account nor the metadata service.
-const env = {
-  PATH: process.env.PATH,
-  HOME: scratch,
-  AWS_ACCESS_KEY_ID: 'test',
-  AWS_SECRET_ACCESS_KEY: 'test',
-  AWS_REGION: 'eu-west-1',
-  AWS_ENDPOINT_URL: `http://127.0.0.1:${await freePort()}`,
-  AWS_EC2_METADATA_DISABLED: 'true',
-  CDK_DISABLE_CLI_TELEMETRY: 'true',
-  CDK_DISABLE_VERSION_CHECK: 'true',
-};
-const run = (program, ...args) =>
-  promisify(execFile)(`node_modules/.bin/${program}`, args, { env, maxBuffer: 2 ** 24 });
 const synth = (...args) =>
   run('cdk', 'synth', '--no-notices', '--no-lookups', '--json', '--output', join(scratch, 'cdk.out'), ...args);
 

@@ -46,6 +46,7 @@ export function synthesise(settings = {}) {
   }
 
   return {
+    directory: assembly.directory,
     template,
     messages,
     terminationProtection,

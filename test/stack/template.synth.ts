@@ -9,11 +9,14 @@ import { OUTAGES, SENDER_LIMITS } from '../../lib/contract/delivery.ts';
 import { problemSchema } from '../../lib/contract/problems.ts';
 import { API_ROUTES } from '../../lib/contract/routes.ts';
 import { FUNCTION_NAMES } from '../../lib/stack/function-names.ts';
+import { brokenLinks } from './links.ts';
+import { afterMigration, unorderedWithMigration } from './order.ts';
+import { changesFrom } from './released.ts';
 import { resolve } from './runtime.ts';
 import { createApp, synthesise } from './synth.ts';
 
-const { template, terminationProtection, messages, resources, all, lambda, allowed, roleOf, schedulesOf } =
-  synthesise();
+const stack = synthesise();
+const { template, terminationProtection, messages, resources, all, lambda, allowed, roleOf, schedulesOf } = stack;
 const propertiesOf = (type) => all(type).map((resource) => resource.Properties);
 
 test('with no settings it synthesises with placeholders under .invalid, and says that no one can sign in', () => {
@@ -63,9 +66,50 @@ test('a failed first deploy leaves no log group behind, and a later delete keeps
   expect(new Set(policies)).toEqual(new Set(['RetainExceptOnCreate Retain']));
 });
 
-test('what holds data, or has an address that users know, keeps its logical id from 0.1.0', () => {
-  const released = JSON.parse(readFileSync('test/stack/stateful-ids.json', 'utf8'));
-  expect(Object.fromEntries(resources.map(({ id, Type }) => [id, Type]))).toMatchObject(released);
+describe.each(['0.1.0', '0.2.0'])('an update from the template of %s', async (version) => {
+  const { released, changes } = await changesFrom(version, stack);
+
+  test('replaces and removes nothing that holds data or has an address that users know', () => {
+    const STATEFUL =
+      /::(DBInstance|DBSubnetGroup|DBProxy|EIP|VPC|Subnet|Key|LogGroup|Queue|Topic|EventBus|RestApi|Stage|Function|WebhooksMigration)$/;
+    // 0.1.0 had a second queue of pointers, which hold no data.
+    const stateful = Object.keys(released).filter((id) => STATEFUL.test(released[id].Type) && !/Deliveryslow/.test(id));
+    expect(stateful.length).toBeGreaterThan(30);
+    expect(changes.filter(({ id }) => stateful.includes(id))).toEqual([]);
+  });
+
+  test('replaces nothing at all, so that it can be deployed with --no-rollback', () => {
+    expect(changes.filter(({ impact }) => impact.includes('replace'))).toEqual([]);
+  });
+
+  test("leaves the Region's logging role in place for other APIs", () => {
+    expect(changes.filter(({ id }) => /RestApi(CloudWatchRole|Account)/.test(id))).toMatchObject([
+      { impact: 'orphan' },
+      { impact: 'orphan' },
+    ]);
+  });
+});
+
+test("it sets nothing for the whole Region, and asks for no access log that a new account's Region would refuse", () => {
+  expect(all('ApiGateway::Account')).toEqual([]);
+  expect(JSON.stringify(propertiesOf('ApiGateway::Stage'))).not.toMatch(/AccessLogSetting|LoggingLevel/);
+});
+
+test('each function can load its handler, and may use and can reach all that its settings name', () => {
+  expect(brokenLinks(stack)).toEqual([]);
+});
+
+test('nothing changes while the migration runs, and only what needs it or the new functions comes after it', () => {
+  expect(unorderedWithMigration(template)).toEqual([]);
+  const types = new Set(afterMigration(template).map((id) => template.Resources[id].Type.replace('AWS::', '')));
+  expect([...types].filter((type) => !/^(Lambda|Scheduler)::/.test(type)).sort()).toEqual([
+    'ApiGateway::Deployment',
+    'ApiGateway::Method',
+    'ApiGateway::Stage',
+    'CloudWatch::Dashboard',
+    'IAM::Policy',
+    'RDS::DBProxyTargetGroup',
+  ]);
 });
 
 test("the proxy waits for the instance, which gives a new account RDS's role, and drops idle clients after five minutes", () => {
@@ -257,6 +301,11 @@ test('the Regional API gives each route to its function, and only publishing ask
   );
   expect(served.sort()).toEqual(wanted.sort());
   expect(propertiesOf('ApiGateway::RestApi')).toMatchObject([{ EndpointConfiguration: { Types: ['REGIONAL'] } }]);
+});
+
+test("the gateway passes every body on as bytes, since a step-up's digest is of the very bytes that were sent", () => {
+  expect(propertiesOf('ApiGateway::RestApi')[0].BinaryMediaTypes).toEqual(['*/*']);
+  for (const { Integration } of propertiesOf('ApiGateway::Method')) expect(Integration.Type).toBe('AWS_PROXY');
 });
 
 test("the gateway's own errors are problem documents that no cache may store", () => {

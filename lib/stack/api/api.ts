@@ -52,23 +52,28 @@ export class Api extends Construct {
   }
 
   #createRestApi({ settings, size }: ApiProps): gateway.RestApi {
-    const { domain, requestsPerSecond, setApiGatewayLogRole = true } = settings;
+    const { domain, requestsPerSecond, setApiGatewayLogRole } = settings;
     const { path, method } = API_ROUTES.publishEvents;
     const accessLog = new LogGroup(this, 'AccessLog', {
       retention: size.logRetention,
       removalPolicy: size.removalPolicy,
     });
+    // A stage with an access log is refused in a Region that has no logging role, and setting one would replace that of
+    // every other API there. So the log is written only when the deployment has said which it is to be.
+    const hasAccessLog = setApiGatewayLogRole !== undefined;
     const api = new gateway.RestApi(this, 'RestApi', {
       restApiName: `${Stack.of(this).stackName}-webhooks`,
       endpointTypes: [gateway.EndpointType.REGIONAL],
       // Digests and events need the body's very bytes, which the gateway would otherwise decode as text.
       binaryMediaTypes: ['*/*'],
       // The role serves every API of the Region, so CDK keeps it when the stack goes.
-      cloudWatchRole: setApiGatewayLogRole,
+      cloudWatchRole: setApiGatewayLogRole === true,
       deployOptions: {
         stageName: 'live',
-        accessLogDestination: new gateway.LogGroupLogDestination(accessLog),
-        accessLogFormat: gateway.AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+        ...(hasAccessLog && {
+          accessLogDestination: new gateway.LogGroupLogDestination(accessLog),
+          accessLogFormat: gateway.AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+        }),
         ...throttling(requestsPerSecond?.backOffice ?? 100),
         methodOptions: { [`${path}/${method}`]: throttling(requestsPerSecond?.publish ?? 500) },
       },
@@ -82,10 +87,11 @@ export class Api extends Construct {
     api.node.tryRemoveChild('Endpoint');
     acknowledge(api, {
       APIG2: 'The handlers validate, in the order that the contract sets and with errors that name the cause.',
-      APIG6: 'Access logs and the handlers record every request. Execution logs can hold headers.',
+      APIG6: 'The handlers record every request. Execution logs can hold headers.',
       COG4: 'Any OpenID Connect provider may issue sessions, not only Cognito.',
       IAM4: 'API Gateway writes its logs through the managed policy made for that.',
     });
+    if (!hasAccessLog) acknowledge(api, { APIG1: 'It needs a role for the whole Region: see `setApiGatewayLogRole`.' });
     return api;
   }
 

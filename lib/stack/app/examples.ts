@@ -35,6 +35,7 @@ export const EXAMPLES: Record<string, unknown> = {
   },
   waf: true,
   requestsPerSecond: { backOffice: 100, publish: 500 },
+  intakeSenders: ['arn:aws:iam::444455556666:role/ledger-webhooks'],
   setApiGatewayLogRole: false,
   alarmEmails: ['on-call@example.com'],
   controlHost: ['aws.amazon.com', 'www.google.com'],

@@ -18,13 +18,17 @@ export class Grants extends Construct {
 
   allow(grantee: IGrantable, action: string, ...resourceArns: string[]): Grant {
     const principal = grantee.grantPrincipal;
-    const upstream = [...this.#lenders, ...Stack.of(this).dependencies];
-    const isUpstream = isIdentity(principal) && upstream.includes(Stack.of(principal));
+    const isUpstream = isIdentity(principal) && this.isUpstream(principal);
     return Grant.addToPrincipal({
       grantee: isUpstream ? this.#policyOf(principal) : grantee,
       actions: [action],
       resourceArns,
     });
+  }
+
+  /** Whether our stack depends on the one that holds this, so that it cannot refer to ours. */
+  isUpstream(construct: Construct): boolean {
+    return [...this.#lenders, ...Stack.of(this).dependencies].includes(Stack.of(construct));
   }
 
   #policyOf(identity: IIdentity): Policy {

@@ -4,7 +4,7 @@ import { InvalidSettings } from '../faults.ts';
 import type { Settings } from '../settings.ts';
 
 /**
- * Refuses a certificate, key, web ACL, secret or zone of another Region. A stack without `env` learns its Region only
+ * Refuses a certificate, key, web ACL, secret, rule or zone of another Region. A stack without `env` learns its Region only
  * when it is deployed, so it gets a rule that CloudFormation checks before it creates anything.
  */
 export function requireOneRegion(scope: Construct, settings: Settings): void {
@@ -32,10 +32,14 @@ export function requireOneRegion(scope: Construct, settings: Settings): void {
 }
 
 function regionsOf(settings: Settings): { name: string; region: string }[] {
-  const { availabilityZones = [], keys = [], database, waf, domain } = settings;
+  const { availabilityZones = [], keys = [], database, waf, domain, intakeSenders = [] } = settings;
   const values = {
     ...Object.fromEntries(availabilityZones.map((zone, index) => [`availabilityZones.${index}`, zone])),
     ...Object.fromEntries(keys.map((key, index) => [`keys.${index}`, key.startsWith('arn:') && key])),
+    // A topic can deliver to another Region, and a role has none.
+    ...Object.fromEntries(
+      intakeSenders.map((arn, index) => [`intakeSenders.${index}`, arn.includes(':events:') && arn]),
+    ),
     'database.secretArn': database?.secretArn,
     'database.secretKeyArn': database?.secretKeyArn,
     waf,

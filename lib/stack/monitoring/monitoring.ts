@@ -22,12 +22,14 @@ interface MonitoringProps extends Watched {
 /** The alarms, their topic and the dashboard. */
 export class Monitoring extends Construct {
   readonly topic: Topic;
+  readonly metrics: Metrics;
   readonly dashboard: cloudwatch.Dashboard;
 
   constructor(scope: Construct, id: string, props: MonitoringProps) {
     super(scope, id);
     this.topic = this.#createTopic(props.alarmEmails);
     const metrics = createMetrics(this, props.functions);
+    this.metrics = metrics;
     const rules = Object.entries(alarmRules(metrics, props));
     const alarms = rules.map(([name, rule]) => this.#createAlarm(name, rule));
     const { kind, identifier } = props.database.server;
