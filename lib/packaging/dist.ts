@@ -5,6 +5,7 @@ import { assetPath } from '../runtime/assets.ts';
 import { bundleLambdas, NODE_BUNDLE } from './lambda-bundles.ts';
 
 export const CLIENTS = ['lib/client/verify.ts', 'lib/client/publish.ts', 'lib/client/back-office.ts'];
+export const TESTING = 'lib/local/testing.ts';
 export const CONSTRUCT = 'lib/stack/index.ts';
 
 /** Writes all the code that the package ships into dist/. */
@@ -13,7 +14,8 @@ export function writeBundles(): Promise<Metafile[]> {
     // Split at each `import()`, so that a command loads only what it runs. Only a checkout calls esbuild.
     bundle({
       ...NODE_BUNDLE,
-      entryPoints: ['bin/cli.ts'],
+      // The testing export shares the local stack's chunks with the command.
+      entryPoints: { cli: 'bin/cli.ts', testing: TESTING },
       outdir: 'dist/cli',
       splitting: true,
       external: [...NODE_BUNDLE.external, 'esbuild'],

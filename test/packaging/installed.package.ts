@@ -124,7 +124,17 @@ test('the installed start serves its printed commands, the other commands, the c
   expect(start.stderr).toBe('');
 });
 
-test("a platform team's CommonJS app on the oldest peers synthesises under ts-node, and all four exports have types", async () => {
+test("a ledger's tests start the installed service under node:test and vitest, and both then end", async () => {
+  const [forNode, forVitest] = ['ledger-node.test.mjs', 'ledger-vitest.test.ts'];
+  for (const name of [forNode, forVitest]) cpSync(installedIn(merchant, 'docs/examples', name), join(merchant, name));
+  expect(await run(merchant, 'node', '--test', '--test-reporter', 'tap', forNode)).toContain('# pass 1');
+  const { numPassedTests } = JSON.parse(
+    await run(merchant, tool('vitest'), 'run', '--reporter', 'json', '--no-cache', forVitest),
+  );
+  expect(numPassedTests).toBe(1);
+});
+
+test("a platform team's CommonJS app on the oldest peers synthesises under ts-node, and the exports have types", async () => {
   const peers = Object.entries(peerDependencies).map(([name, range]) => `${name}@${range.replace('^', '')}`);
   const compilers = ['ts-node@10.9.2', 'typescript@5.9.3', '@types/node@20.19.43'];
   const platform = await createProject('platform', 'commonjs', [tarball, ...peers, ...compilers]);

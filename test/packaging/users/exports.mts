@@ -2,6 +2,7 @@ import type { Stack } from 'aws-cdk-lib';
 import { createBackOffice } from 'paygate-webhooks/back-office';
 import { createSqlPublisher, type StandardEventType, type Transaction } from 'paygate-webhooks/publish';
 import { PaygateWebhooks } from 'paygate-webhooks/stack';
+import { startWebhooks } from 'paygate-webhooks/testing';
 import { createVerifier } from 'paygate-webhooks/verify';
 
 // Each expected error shows that a type arrived whole, and not as `any`.
@@ -17,6 +18,10 @@ export async function useAll(stack: Stack, transaction: Transaction, scopeId: st
   await publish(transaction, { scope_id: scopeId, id: event.id, type: 'deposit.settled', data: {} });
   // @ts-expect-error
   await publish(transaction, { scope_id: scopeId, id: event.id, type: 'deposit.unheard_of', data: {} });
+
+  const merchant = await (await startWebhooks()).addMerchant();
+  // @ts-expect-error
+  (await merchant.events())[0].type = 'unheard.of';
 
   const { sender } = await createBackOffice({ scopeId }).integrations();
   // @ts-expect-error
