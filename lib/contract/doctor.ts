@@ -37,14 +37,17 @@ export type Link =
   | 'way out'
   | 'kms'
   | 'schedule'
-  | 'queue trigger';
+  | 'queue trigger'
+  | 'calls'
+  | 'deliveries'
+  | 'sequences';
 
 /** How a link failed. lib/cli/doctor/advice.ts has the cause and the remedy for each. */
 export type Fault = 'unreachable' | 'denied' | 'busy' | 'missing' | 'disabled' | 'mismatch' | 'other';
 
-/** A link is `skipped` when it cannot be tried because another is broken. */
+/** A link is `skipped` when it cannot be tried because another is broken. One that is `waiting` needs only time. */
 export type Finding = { link: Link; detail: string } & (
-  | { state: 'ok' | 'skipped' }
+  | { state: 'ok' | 'skipped' | 'waiting' }
   | { state: 'broken'; fault: Fault }
 );
 

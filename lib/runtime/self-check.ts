@@ -1,5 +1,5 @@
 import { DOCTOR_ALIAS, type Fault, type Finding, type Link, type SelfCheck } from '../contract/doctor.ts';
-import { type Database, type DatabaseLogin, DatabaseUnavailable, openDatabase, type Role } from '../store/database.ts';
+import { CallFailed, type Database, type DatabaseLogin, openDatabase, type Role } from '../store/database.ts';
 import { checkRole } from '../store/self-check.ts';
 
 /** By an error's code or name: PostgreSQL's SQLSTATEs, then Node's codes and AWS's names. The first match holds. */
@@ -54,7 +54,7 @@ export function brokenBy(link: Link, error: NodeJS.ErrnoException): Finding {
   const code = typeof error.code === 'string' ? error.code : error.name;
   const fault = FAULTS.find(([pattern]) => pattern.test(code))?.[1] ?? 'other';
   // Other messages can quote a secret. AWS's answer to a wrong signature holds the session token, for example.
-  return { link, state: 'broken', fault, detail: error instanceof DatabaseUnavailable ? error.message : code };
+  return { link, state: 'broken', fault, detail: error instanceof CallFailed ? error.message : code };
 }
 
 export function needsDatabase(...links: Link[]): Finding[] {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import { DescribeEventBusCommand, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { DOCTOR_SOURCE, type SelfCheck } from '../contract/doctor.ts';
 import { checkDatabase, tryLink } from '../runtime/self-check.ts';
@@ -15,6 +15,8 @@ export function schedulerSelfCheck(dependencies: Omit<SchedulerDependencies, 'lo
   }
 
   async function putEvent(): Promise<string> {
+    // EventBridge accepts an event for a bus that is gone, and drops it.
+    await eventBridge.send(new DescribeEventBusCommand({ Name: eventBusName }));
     const entry = { EventBusName: eventBusName, Source: DOCTOR_SOURCE, DetailType: 'doctor.check', Detail: '{}' };
     const [result] = (await eventBridge.send(new PutEventsCommand({ Entries: [entry] }))).Entries ?? [];
     // EventBridge can refuse an entry inside a 200.

@@ -42,10 +42,18 @@ async function checkKeys({ database, sign, unwrap }: Dependencies): Promise<Find
 
   const inKms = active.keys.find((key) => key.wrappedPrivateKey === null);
   const wrapped = active.keys.find((key) => key.wrappedPrivateKey !== null);
+  const nameWait = (found: Finding): Finding =>
+    found.state === 'ok' && wrapped?.waitsUntil
+      ? {
+          ...found,
+          state: 'waiting',
+          detail: `large events wait until ${wrapped.waitsUntil}, when receivers have the new key`,
+        }
+      : found;
   // A key that the mode does not need is tried while it is active, because it may still sign after a change of mode.
   return Promise.all([
     ...(inKms || active.mode !== 'wrapped' ? [tryLink('signing key', () => prove(inKms))] : []),
-    ...(wrapped || active.mode !== 'kms-only' ? [tryLink('wrapped key', () => prove(wrapped))] : []),
+    ...(wrapped || active.mode !== 'kms-only' ? [tryLink('wrapped key', () => prove(wrapped)).then(nameWait)] : []),
   ]);
 }
 

@@ -35,6 +35,9 @@ export class Delivery extends Construct {
 
     this.notices = new EventBus(this, 'Notices', { eventBusName: Names.uniqueResourceName(this, { maxLength: 128 }) });
     this.notices.grantPutEventsTo(scheduler);
+    scheduler.addToRolePolicy(
+      new PolicyStatement({ actions: ['events:DescribeEventBus'], resources: [this.notices.eventBusArn] }),
+    );
     scheduler.addEnvironment('EVENT_BUS_NAME', this.notices.eventBusName);
     network.allowService(scheduler, 'EVENTBRIDGE');
   }

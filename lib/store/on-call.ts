@@ -3,6 +3,8 @@ import type { Integrations } from '../contract/endpoints.ts';
 import type { Attempt, Delivery, Missed, Page, Resend, Revision } from '../contract/history.ts';
 import type { Database } from './database.ts';
 import type { Gauges } from './scheduling.ts';
+import type { Stall } from './self-check.ts';
+import type { MovedSequence } from './sequences.ts';
 import type { KeyState } from './signing-keys.ts';
 
 export interface KeyStatus {
@@ -56,10 +58,15 @@ export interface Status {
   gauges: Gauges;
   /** When each part was last seen to work; null after a failure. */
   evidence: Record<string, string | null>;
+  stalls: Stall[];
+  /** In the last day. */
+  moved_sequences: MovedSequence[];
   pauses: Pause[];
   /** Summed over those that are running. */
   resends: { running: number; count: number; capped: boolean; resent: number };
   keys: KeyStatus[];
+  /** How many endpoints have pending deliveries. `backlogs` has the ten with the most. */
+  backlog_count: number;
   backlogs: { scope_id: string; webhook_id: string; pending: number; failing_since: string | null }[];
   rejections: RejectedEvent[];
 }

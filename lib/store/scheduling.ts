@@ -1,5 +1,6 @@
 import { type Outage, SENDER_LIMITS } from '../contract/delivery.ts';
 import type { Database } from './database.ts';
+import type { FailingCall } from './failing-calls.ts';
 import { SCHEMA_FINGERPRINT } from './schema-fingerprint.ts';
 
 // A probe must find room under the queue's concurrency limit however many senders run.
@@ -23,6 +24,7 @@ export interface Notice {
 
 export interface Gauges {
   outage: Outage | null;
+  failing_calls: FailingCall[];
   senders: number;
   /** Merchants with an attempt in the last five minutes, and those of them that began to fail in the last fifteen. */
   attempted_scopes: number;

@@ -36,8 +36,8 @@ begin
   return json_build_object(
     'mode', (select signing from installation where singleton),
     'keys', array(
-      select key_for_sender(k)::jsonb || jsonb_build_object(
-        'isProven', test_signature is not null, 'signsFrom', case when signs_from > clock() then rfc3339(signs_from) end)
+      select key_for_sender(k)::jsonb
+        || jsonb_build_object('waitsUntil', case when signs_from > clock() then rfc3339(signs_from) end)
       from signing_keys k where state = 'active'));
 end $$;
 

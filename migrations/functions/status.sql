@@ -51,11 +51,7 @@ create or replace function webhooks.read_status() returns json language sql as $
         'running', count(*), 'count', coalesce(sum(expected), 0), 'capped', coalesce(bool_or(is_capped), false),
         'resent', coalesce(sum(resent), 0))
       from webhooks.resends where state = 'running'),
-    'keys', array(
-      select json_build_object(
-        'kid', kid, 'arn', arn, 'state', state, 'published_at', webhooks.rfc3339(published_at),
-        'proven', test_signature is not null, 'wrapped', wrapped_private_key is not null)
-      from webhooks.signing_keys order by key),
+    'keys', webhooks.list_keys(),
     'backlog_count', (select count(*) from webhooks.endpoints where pending > 0),
     'backlogs', array(
       select json_build_object(

@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => stack.stop());
 afterEach(() => {
   vi.restoreAllMocks();
-  stack.kms.beforeCall = stack.eventBus.beforeCall = stack.eventBus.failsEntry = undefined;
+  stack.kms.beforeCall = stack.eventBus.beforeCall = stack.eventBus.failsEntry = stack.eventBus.isGone = undefined;
 });
 
 const doctorAt = (endpoint, name = 'operator') => examine(lambdaClient(name, localClientConfig(endpoint)), name);
@@ -56,9 +56,9 @@ test('a sound stack has a line for each link, goes on delivering, and puts no no
     ['database'],
     ['database', 'queue', 'event bus'],
     ['database', 'signing key', 'wrapped key', 'way out'],
-    ['database', 'kms', 'schedule', 'queue trigger'],
+    ['database', 'kms', 'schedule', 'queue trigger', 'calls', 'deliveries'],
   ]);
-  expect(inState(report, 'ok')).toHaveLength(17);
+  expect(inState(report, 'ok')).toHaveLength(19);
   expect(stack.eventBus.events).toEqual([{ source: 'doctor.paygate-webhooks', type: 'doctor.check', detail: {} }]);
 
   const endpoint = await stack.endpoint();
@@ -74,13 +74,38 @@ test('the command exits with 1 and gives the cause and the mend, but not what AW
   expect([code, report.ok, inState(report, 'broken')]).toEqual([1, false, ['scheduler/event bus/denied']]);
   expect(stdout).not.toContain('SECRET');
   expect(doctorView(report)).toMatch(
-    /scheduler +event bus +BROKEN +AccessDeniedException\n.*Likely cause: A policy refuses events:PutEvents.\n {2}Mend: /s,
+    /scheduler +event bus +BROKEN +AccessDeniedException\n.*Likely cause: A policy refuses events:PutEvents.*\n {2}Mend: /s,
   );
 });
 
 test('an entry that the bus refuses inside a 200 is a broken link', async () => {
   stack.eventBus.failsEntry = () => true;
   expect(await broken()).toEqual(['scheduler/event bus/other']);
+});
+
+test('a bus that is gone is named, although it accepts the event', async () => {
+  stack.eventBus.isGone = true;
+  expect(await broken()).toEqual(['scheduler/event bus/missing']);
+});
+
+test("the advice for a database that cannot be reached has the proxy's name", async () => {
+  const Variables = { DOCTOR_FUNCTIONS: '{}', DATABASE_HOST: 'payments.proxy-c1.eu-west-1.rds.amazonaws.com' };
+  const findings = [{ link: 'database', state: 'broken', fault: 'unreachable', detail: 'ETIMEDOUT' }];
+  const lambda = createServer(({ method }, response) =>
+    response.end(JSON.stringify(method === 'GET' ? { Environment: { Variables } } : findings)),
+  );
+  const { origin, stop } = await listenOnLoopback(lambda);
+  onTestFinished(stop);
+  expect(doctorView(await doctorAt(origin))).toContain('describe-db-proxy-targets --db-proxy-name payments,');
+});
+
+test('a new wrapped key that does not sign yet is named, with the time when it will', async () => {
+  const setStart = (time) =>
+    `update webhooks.signing_keys set signs_from = '${time}' where wrapped_private_key is not null`;
+  await tamper(setStart('2999-01-01T00:00:00Z'), setStart('-infinity'));
+  const report = await doctor();
+  expect([report.ok, inState(report, 'waiting')]).toEqual([true, ['sender/wrapped key/']]);
+  expect(doctorView(report)).toContain('Waiting for the wrapped key: large events wait until 2999-01-01T00:00:00.000Z');
 });
 
 test('a queue that is gone is named', async () => {
@@ -142,7 +167,7 @@ test('without the database the other links are still tried, and its advice is gi
   await tamper('alter schema webhooks rename to gone', 'alter schema gone rename to webhooks');
   const report = await doctor();
   expect(inState(report, 'broken')).toEqual(CHECKED_FUNCTIONS.map((name) => `${name}/database/mismatch`));
-  expect([inState(report, 'ok').length, inState(report, 'skipped').length]).toEqual([5, 5]);
+  expect([inState(report, 'ok').length, inState(report, 'skipped').length]).toEqual([5, 7]);
   expect(doctorView(report).match(/Mend:/g)).toHaveLength(1);
 });
 
@@ -191,7 +216,7 @@ test.each(['sender', 'operator'])('a %s function that cannot start hides no othe
   vi.spyOn(stack.selfChecks, name).mockRejectedValue(new Error('Invalid settings. DATABASE_HOST: is missing'));
   const report = await doctor();
   expect(inState(report, 'broken')).toEqual([`${name}/function/other`]);
-  expect(inState(report, 'ok')).toHaveLength(13);
+  expect(inState(report, 'ok')).toHaveLength(name === 'sender' ? 15 : 13);
   expect(doctorView(report)).toContain('DATABASE_HOST: is missing');
 });
 

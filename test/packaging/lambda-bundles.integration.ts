@@ -11,7 +11,11 @@ import { metafile } from '../stack/synth.ts';
 
 const { stack, start, signToken, identity } = deployed;
 
-const IAM_ACTIONS = { 'sqs:SendMessageBatch': 'sqs:SendMessage', 'eventbridge:PutEvents': 'events:PutEvents' };
+const IAM_ACTIONS = {
+  'sqs:SendMessageBatch': 'sqs:SendMessage',
+  'eventbridge:PutEvents': 'events:PutEvents',
+  'eventbridge:DescribeEventBus': 'events:DescribeEventBus',
+};
 // What Lambda's own poller does with the sender's role.
 const POLLING = ['ReceiveMessage', 'DeleteMessage', 'ChangeMessageVisibility', 'GetQueueAttributes', 'GetQueueUrl'];
 

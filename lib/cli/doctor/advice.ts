@@ -53,9 +53,10 @@ function ofProvider(setting: string): AdviceByFault {
   };
 }
 
+const PROXY = '<the proxy>';
 const ROTATE = 'Add a key to the keys setting, deploy, and run keys activate.';
 
-const ADVICE: Record<Link, AdviceByFault> = {
+const ADVICE: Partial<Record<Link, AdviceByFault>> = {
   function: {
     denied: ['Your AWS identity may not run doctor.', 'Use a role that has grantInspect or grantOperate.'],
     missing: [
@@ -96,13 +97,13 @@ const ADVICE: Record<Link, AdviceByFault> = {
     ],
     other: [
       'The proxy or the server cannot be reached.',
-      'Run aws rds describe-db-proxy-targets, which says why a target is unavailable, and check the security groups. A new proxy needs some minutes.',
+      `Run aws rds describe-db-proxy-targets --db-proxy-name ${PROXY}, which says why a target is unavailable, and check the security groups. A new proxy needs some minutes.`,
     ],
   },
   'session keys': ofProvider('identity.jwksUrl'),
   'step-up keys': ofProvider('identity.stepUp.jwksUrl'),
   queue: ofService('SQS', 'sqs:SendMessage', 'the queue'),
-  'event bus': ofService('EventBridge', 'events:PutEvents', 'the bus'),
+  'event bus': ofService('EventBridge', 'events:PutEvents or events:DescribeEventBus', 'the bus'),
   'signing key': ofKey('kms:Sign', ROTATE),
   'wrapped key': ofKey('kms:Decrypt', 'Run keys add --wrapped, and activate the new key if it is listed as next.'),
   kms: ofKey('kms:GetPublicKey', ROTATE),
@@ -129,11 +130,23 @@ const ADVICE: Record<Link, AdviceByFault> = {
       "Mend the sender's links, and enable its event source mapping.",
     ],
   },
+  calls: {
+    other: [
+      "Something in the database refuses or delays the service's work, such as a trigger, a constraint or a lock.",
+      "PostgreSQL's log has the whole error. Remove its cause: delivery resumes by itself, and this line clears a minute later.",
+    ],
+  },
+  deliveries: {
+    other: [
+      "Work that is due has not moved for 45 seconds, and not because of the merchant's server.",
+      'Mend any other broken link first. Then follow "delivery_backlog" in docs/runbook.md.',
+    ],
+  },
 };
 
-export function adviceFor(link: Link, fault: Fault): { cause: string; mend: string } {
+export function adviceFor(link: Link, fault: Fault, proxyName = PROXY): { cause: string; mend: string } {
   // A stack of a later version may report a link that this command does not know.
   const [cause, mend] = ADVICE[link]?.[fault] ??
     ADVICE[link]?.other ?? ['This command is older than the stack.', "Run the stack's own version of it."];
-  return { cause, mend };
+  return { cause, mend: mend.replace(PROXY, proxyName) };
 }

@@ -18,10 +18,12 @@ export interface Report {
  */
 export async function examine(lambda: LambdaClient, operatorFunction: string): Promise<Report> {
   const operator = operatorFunction.replace(new RegExp(`:(${INSPECT_ALIAS}|${ADMINISTER_ALIAS}|\\$LATEST)$`), '');
-  const links = await findOthers(lambda, operator).then(
-    async (others) => {
+  const links = await readStack(lambda, operator).then(
+    async ({ others, proxyName }) => {
       const functions = Object.entries({ ...others, operator });
-      return (await Promise.all(functions.map(([name, target]) => checkFunction(lambda, name, target)))).flat();
+      return (
+        await Promise.all(functions.map(([name, target]) => checkFunction(lambda, name, target, proxyName)))
+      ).flat();
     },
     // Without the list of functions, nothing can be examined. The error is from the caller's own AWS client, so its
     // message is safe to show.
@@ -30,24 +32,32 @@ export async function examine(lambda: LambdaClient, operatorFunction: string): P
   return { ok: links.every(({ state }) => state !== 'broken'), links };
 }
 
-async function findOthers(lambda: LambdaClient, operator: string): Promise<Record<string, string>> {
+async function readStack(
+  lambda: LambdaClient,
+  operator: string,
+): Promise<{ others: Record<string, string>; proxyName?: string }> {
   const { Environment } = await lambda.send(
     new GetFunctionConfigurationCommand({ FunctionName: `${operator}:${DOCTOR_ALIAS}` }),
   );
   const listed = Environment?.Variables?.[DOCTOR_FUNCTIONS];
   if (listed === undefined) throw new BrokenLink('missing', `${operator} is not a stack's operator function`);
-  return JSON.parse(listed);
+  // A proxy's host name begins with the proxy's own name.
+  return { others: JSON.parse(listed), proxyName: Environment?.Variables?.DATABASE_HOST?.split('.')[0] };
 }
 
-async function checkFunction(lambda: LambdaClient, name: string, target: string): Promise<Line[]> {
+async function checkFunction(lambda: LambdaClient, name: string, target: string, proxyName?: string): Promise<Line[]> {
   const findings = await invoke<Finding[]>(lambda, `${target}:${DOCTOR_ALIAS}`, {}).catch((error: Error) => [
     brokenBy('function', error instanceof FunctionFailed ? new BrokenLink('other', summaryOf(error)) : error),
   ]);
-  return findings.map((finding) => lineOf(name, finding));
+  return findings.map((finding) => lineOf(name, finding, proxyName));
 }
 
-function lineOf(name: string, finding: Finding): Line {
-  return { function: name, ...finding, ...(finding.state === 'broken' && adviceFor(finding.link, finding.fault)) };
+function lineOf(name: string, finding: Finding, proxyName?: string): Line {
+  return {
+    function: name,
+    ...finding,
+    ...(finding.state === 'broken' && adviceFor(finding.link, finding.fault, proxyName)),
+  };
 }
 
 /** Later lines can quote the signed request. */

@@ -1,5 +1,5 @@
 import type { Report } from '../doctor/examine.ts';
-import { amount, paragraphs, table } from '../terminal.ts';
+import { amount, paragraphs, printable, table } from '../terminal.ts';
 
 export function doctorView({ links }: Report): string {
   const broken = links.filter(({ state }) => state === 'broken');
@@ -15,6 +15,9 @@ export function doctorView({ links }: Report): string {
       links.map((line) => [line.function, line.link, line.state === 'broken' ? 'BROKEN' : line.state, line.detail]),
     ),
     ...[...placesByAdvice].map(([advice, places]) => `${places.join(', ')}\n${advice}`),
+    ...links
+      .filter(({ state }) => state === 'waiting')
+      .map(({ link, detail }) => printable(`Waiting for the ${link}: ${detail}.`)),
     broken.length === 0 ? 'No link is broken.' : `Broken: ${amount(broken.length, 'link')} of ${links.length}.`,
   );
 }

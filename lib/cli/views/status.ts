@@ -3,11 +3,24 @@ import type { Pause, RejectedEvent, Status } from '../../store/on-call.ts';
 import { amount, paragraphs, table } from '../terminal.ts';
 import { keysView } from './keys.ts';
 
-export function statusView({ gauges, evidence, pauses, resends, keys, backlogs, rejections }: Status): string {
+export function statusView(status: Status): string {
+  const { gauges, evidence, pauses, resends, keys, backlogs, rejections } = status;
   const paused = pauses.some((pause) => pause.scope_id === null) ? ' (all scopes are paused)' : '';
   const progress = `${resends.resent.toLocaleString('en')} of ${amount(resends.count, 'event', resends)}`;
   return paragraphs(
     gauges.outage === null ? 'The sender is ready.' : `The sender is unavailable: ${gauges.outage}${paused}`,
+    table(
+      ['FAILING CALL', 'ERROR', 'SINCE', 'LAST'],
+      gauges.failing_calls.map(({ call, error, since, last_at }) => [call, error, since, last_at]),
+    ),
+    table(
+      ['STANDING STILL IN', 'SCOPES', 'SUCH AS'],
+      status.stalls.map(({ stage, scopes, scope_id }) => [stage, scopes, scope_id]),
+    ),
+    table(
+      ['SEQUENCE MOVED ON', 'AT', 'WAS BEHIND BY'],
+      status.moved_sequences.map(({ name, moved_at, behind_by }) => [name, moved_at, behind_by]),
+    ),
     table(
       ['WAITING', 'COUNT', 'OLDEST DUE FOR'],
       [
@@ -29,6 +42,9 @@ export function statusView({ gauges, evidence, pauses, resends, keys, backlogs, 
       ['BACKLOG IN SCOPE', 'ENDPOINT', 'PENDING', 'FAILING SINCE'],
       backlogs.map((backlog) => [backlog.scope_id, backlog.webhook_id, backlog.pending, backlog.failing_since]),
     ),
+    status.backlog_count > backlogs.length
+      ? `These are the largest of ${amount(status.backlog_count, 'backlog')}. \`scopes --failing\` lists all who fail or are behind.`
+      : '',
     rejectionsTable(rejections),
     rejections.length === 10 ? 'These are the latest ten. `rejections` lists them all.' : '',
   );

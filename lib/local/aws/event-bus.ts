@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { z } from 'zod';
-import { type AwsService, localClientConfig, startAwsService } from './service.ts';
+import { AwsError, type AwsService, localClientConfig, startAwsService } from './service.ts';
 
 const BUS_NAME = 'paygate-webhooks';
 
@@ -26,16 +26,22 @@ export interface LocalEventBus extends AwsService {
   events: BusEvent[];
   /** An entry that this picks fails inside a 200, as EventBridge's can. */
   failsEntry?: (event: BusEvent) => boolean;
+  /** A bus that has been deleted still answers `PutEvents` with success, and drops the events. */
+  isGone?: boolean;
 }
 
-/** EventBridge's `PutEvents`. */
+/** EventBridge's `PutEvents` and `DescribeEventBus`. */
 export async function startEventBus(): Promise<LocalEventBus> {
   const service = await startAwsService({
+    DescribeEventBus() {
+      if (bus.isGone) throw new AwsError('ResourceNotFoundException', `Event bus ${BUS_NAME} does not exist.`);
+      return { Name: BUS_NAME };
+    },
     PutEvents(input) {
       const Entries = putRequest.parse(input).Entries.map(({ Source, DetailType, Detail }) => {
         const event = { source: Source, type: DetailType, detail: JSON.parse(Detail) };
         if (bus.failsEntry?.(event)) return { ErrorCode: 'InternalFailure' };
-        bus.events.push(event);
+        if (!bus.isGone) bus.events.push(event);
         return { EventId: randomUUID() };
       });
       return { Entries, FailedEntryCount: Entries.filter((result) => result.ErrorCode).length };
