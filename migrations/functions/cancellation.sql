@@ -38,7 +38,7 @@ end $$;
 create or replace function webhooks.sweep_cancelled() returns boolean language plpgsql as $$
 declare
   v_key integer := (
-    select key from endpoints where swept_through < cancelled_through and not is_resting('sweep_cancelled', key)
+    select key from endpoints where swept_through < cancelled_through and not is_resting('sweep_cancelled', key::text)
     order by key limit 1);
 begin
   if v_key is null then
@@ -48,7 +48,7 @@ begin
     perform lock_endpoints(array[v_key]);
     perform sweep_endpoint(e) from endpoints e where key = v_key;
   exception when others or query_canceled then
-    perform rest_row('sweep_cancelled', v_key, sqlstate);
+    perform rest_row('sweep_cancelled', v_key::text, sqlstate);
   end;
   return true;
 end $$;

@@ -71,18 +71,18 @@ $$;
 -- A chore that works on one row at a time catches that row's error, or its timeout, and notes it here. It then passes
 -- over the row while that `is_resting`, so that a row which keeps failing holds up no other. A chore that had yet to
 -- choose a row has a null key, and fails as it would have.
-create or replace function webhooks.rest_row(p_chore text, p_key anyelement, p_sqlstate text)
+create or replace function webhooks.rest_row(p_chore text, p_key text, p_sqlstate text)
 returns void language plpgsql as $$
 begin
   if p_key is null then
     raise using errcode = p_sqlstate;
   end if;
-  perform note_failure(p_chore, p_key::text, format('%s on the row with key %s', p_sqlstate, p_key));
+  perform note_failure(p_chore, p_key, format('%s on the row with key %s', p_sqlstate, p_key));
 end $$;
 
-create or replace function webhooks.is_resting(p_chore text, p_key anyelement) returns boolean language sql as $$
+create or replace function webhooks.is_resting(p_chore text, p_key text) returns boolean language sql as $$
   select exists (
-    select from webhooks.failing_calls where call = p_chore and subject = p_key::text and webhooks.is_fresh(last_at))
+    select from webhooks.failing_calls where call = p_chore and subject = p_key and webhooks.is_fresh(last_at))
 $$;
 
 -- For the person on call. A call that failed only once or twice has been tried again, and needs no one.

@@ -146,7 +146,7 @@ declare
   v_results attempt_results;
 begin
   select sender_key, lapsed_at, key_choice into v_sender_key, v_lapsed_at, v_key_choice from doubtful_attempts
-  where sender_key not in (select key from senders) and not is_resting('settle_doubts', sender_key) limit 1;
+  where sender_key not in (select key from senders) and not is_resting('settle_doubts', sender_key::text) limit 1;
   if not found then
     return false;
   end if;
@@ -160,7 +160,7 @@ begin
   perform record_attempts(v_live, v_lapsed_at, v_results, v_key_choice);
   return true;
 exception when others or query_canceled then
-  perform rest_row('settle_doubts', v_sender_key, sqlstate);
+  perform rest_row('settle_doubts', v_sender_key::text, sqlstate);
   return true;
 end $$;
 

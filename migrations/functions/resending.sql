@@ -296,7 +296,7 @@ create or replace function webhooks.step_resend() returns boolean language plpgs
 declare
   v_job resends;
 begin
-  select * into v_job from resends where state = 'running' and not is_resting('step_resend', endpoint_key)
+  select * into v_job from resends where state = 'running' and not is_resting('step_resend', endpoint_key::text)
   order by stepped_at limit 1;
   if not found then
     return false;
@@ -304,7 +304,7 @@ begin
   begin
     perform advance_resend(v_job.endpoint_key, v_job.number);
   exception when others or query_canceled then
-    perform rest_row('step_resend', v_job.endpoint_key, sqlstate);
+    perform rest_row('step_resend', v_job.endpoint_key::text, sqlstate);
   end;
   return true;
 end $$;

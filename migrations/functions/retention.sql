@@ -46,7 +46,7 @@ declare
   v_keys integer[];
 begin
   select scope_id into v_scope_id from offboarded_scopes o
-  where erased_at is null and offboarded_at < p_cutoff and not is_resting('step_retention', scope_id)
+  where erased_at is null and offboarded_at < p_cutoff and not is_resting('step_retention', scope_id::text)
     and not exists (select from events where scope_id = o.scope_id and created_at <= o.offboarded_at offset 0)
     and not exists (select from endpoints where scope_id = o.scope_id and next_binding(key, 0) is not null offset 0)
   order by offboarded_at limit 1;
@@ -68,7 +68,7 @@ begin
   end if;
   return true;
 exception when others or query_canceled then
-  perform rest_row('step_retention', v_scope_id, sqlstate);
+  perform rest_row('step_retention', v_scope_id::text, sqlstate);
   return true;
 end $$;
 

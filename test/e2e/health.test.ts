@@ -17,8 +17,9 @@ const sql = (text) => stack.database.owner.query(text);
 const status = async () => statusView(await readStatus(stack.database.as('operator')));
 const doctor = async () =>
   doctorView(await examine(lambdaClient('operator', localClientConfig(`${stack.origin}/_local/doctor`)), 'operator'));
-const read = (endpoint) => stack.database.as('read_api').call('read_integrations', endpoint.scopeId);
-const lastFailure = async () => (await sql('select max(last_at) from webhooks.failing_calls')).rows[0].max;
+const read = (endpoint) => stack.database.as('read_api').call('read_integrations', endpoint.merchant.scopeId);
+const lastFailure = async () =>
+  (await sql("select max(last_at) from webhooks.failing_calls where call = 'tick'")).rows[0].max;
 
 test('sequences that are behind are moved on by the scheduler and named, and events go on', async () => {
   await sql("select setval('webhooks.timeline', 5000)");
@@ -72,7 +73,7 @@ test('rounds that fail are named, with the merchant whose events stand still', a
   await stack.database.advanceClock(45);
   expect((await read(endpoint)).sender.status).toBe('degraded');
   await expect.poll(status).toMatch(/\nrun_round +23514 in retain.*STANDING STILL IN.*\nbinding +1 /s);
-  expect(await doctor()).toContain(`binding stands still for ${endpoint.scopeId}`);
+  expect(await doctor()).toContain(`binding stands still for ${endpoint.merchant.scopeId}`);
 
   await sql('alter table webhooks.retention_queue drop constraint broken');
   await endpoint.received(1);
