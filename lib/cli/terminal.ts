@@ -12,8 +12,9 @@ export function printableJson(value: unknown): string {
   return JSON.stringify(value, null, 2).split('\n').map(printable).join('\n');
 }
 
-export function printableJsonLine(value: unknown): string {
-  return printable(JSON.stringify(value));
+/** For JSON lines, whose own line breaks are the only ones that they hold unescaped. */
+export function printableLines(text: string): string {
+  return text.replace(/[^\n -~]+/g, printable);
 }
 
 /** Such as `1 event`, or `over 10,000 events` for a count that was capped. */

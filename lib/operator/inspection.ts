@@ -1,12 +1,10 @@
 import { z } from 'zod';
 import { plainText, uuid } from '../contract/fields.ts';
 import { isInOrder, OUT_OF_ORDER } from '../contract/history.ts';
-import { type ExportLine, exportPage, listRejections, readScope, readStatus, traceEvent } from '../store/on-call.ts';
+import { exportPage } from '../store/export.ts';
+import { listRejections, readScope, readStatus, traceEvent } from '../store/on-call.ts';
 import { looking, unlessRefused } from './command.ts';
 import { period } from './fields.ts';
-
-// An answer of `export` gathers the database's pages until it has this many lines, or has read this many pages.
-const EXPORT_ANSWER = { lines: 500, pages: 20 };
 
 const cursorOf = (pattern: RegExp): z.ZodOptional<z.ZodString> =>
   z.string().regex(pattern, 'Must be the next_cursor of an earlier page.').optional();
@@ -36,20 +34,19 @@ export const INSPECTION = {
 
   export: looking(
     z
-      .strictObject({ scope_id: uuid, ...period, cursor: cursorOf(/^\d{1,10}\.[0-2]\.\d{1,15}$/) })
+      .strictObject({
+        scope_id: uuid.nullable(),
+        ...period,
+        with_notes: z.boolean().default(false),
+        cursor: cursorOf(/^\d{1,10}\.[0-2]\.\d{1,15}$/),
+      })
       .refine(isInOrder, OUT_OF_ORDER),
     async (input, { database }) => {
-      const lines: ExportLine[] = [];
-      let place: number[] | null = (input.cursor ?? '0.0.0').split('.').map(Number);
-      for (let pages = 0; place && pages < EXPORT_ANSWER.pages && lines.length < EXPORT_ANSWER.lines; pages++) {
-        const page: { lines: ExportLine[]; next: number[] | null } = await unlessRefused(
-          exportPage(database, input, place),
-          input,
-        );
-        lines.push(...page.lines);
-        place = page.next;
-      }
-      return { lines, next_cursor: place?.join('.') ?? null };
+      const place = (input.cursor ?? '0.0.0').split('.').map(Number);
+      // The platform's export is for the platform, and says little without who and why.
+      const asked = { ...input, with_notes: input.with_notes || input.scope_id === null };
+      const { text, next } = await unlessRefused(exportPage(database, asked, place), input);
+      return { text, next_cursor: next?.join('.') ?? null };
     },
   ),
 };

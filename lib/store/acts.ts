@@ -1,5 +1,5 @@
 import type { Database } from './database.ts';
-import type { Destination, Pause, Period, Refused } from './on-call.ts';
+import type { Destination, EventCount, Pause, Period, Refused } from './on-call.ts';
 
 /** What is kept of an operator's command, beside what it did. */
 export interface Act {
@@ -21,13 +21,6 @@ export interface PauseChange {
   pauses: Pause[];
 }
 
-/** Counting stops at some point, which sets `capped`. */
-export interface EventCount {
-  count: number;
-  capped: boolean;
-  oldest_created_at: string | null;
-}
-
 export interface ResendOutcome extends EventCount {
   endpoints: number;
   /** These have missed events too, which are not in `count` and are not resent. */
@@ -44,6 +37,10 @@ export interface VoidOutcome {
   received_by: Destination[];
   /** A request had left for these and had no answer yet. */
   in_flight_to: Destination[];
+  /** An attempt there ended in a way that does not show whether the server kept the event, such as a timeout or a 500. */
+  may_have_reached: Destination[];
+  /** All three lists are empty, so a correction under a new id will be the only one that the merchant has. */
+  is_safe_to_replace: boolean;
 }
 
 export interface OffboardOutcome {

@@ -54,6 +54,13 @@ export interface Refused {
   endpoint_of?: string | null;
 }
 
+/** Counting stops at some point, which sets `capped`. */
+export interface EventCount {
+  count: number;
+  capped: boolean;
+  oldest_created_at: string | null;
+}
+
 export interface Status {
   gauges: Gauges;
   /** When each part was last seen to work; null after a failure. */
@@ -68,6 +75,11 @@ export interface Status {
   /** How many endpoints have pending deliveries. `backlogs` has the ten with the most. */
   backlog_count: number;
   backlogs: { scope_id: string; webhook_id: string; pending: number; failing_since: string | null }[];
+  /** The last day's events that went to no endpoint: how many scopes had some, and ten of those scopes. */
+  unaddressed: {
+    scopes: number;
+    items: { scope_id: string; count: number; has_endpoint: boolean; last_at: string; last_event_id: string }[];
+  };
   rejections: RejectedEvent[];
 }
 
@@ -142,6 +154,8 @@ export interface ScopeReport {
   sender: Integrations['sender'];
   pauses: Pause[];
   offboarded: { offboarded_at: string; reason: string; erased_at: string | null } | null;
+  /** Its retained events that have gone to no endpoint. */
+  unaddressed: EventCount;
   last_event_at: string | null;
   endpoints: EndpointReport[];
   /** The scope's latest five, among the service's latest 10,000. */
@@ -152,8 +166,6 @@ export interface Period {
   since?: string;
   until?: string;
 }
-
-export type ExportLine = { type: 'act' | 'revision' | 'resend' | 'delivery' | 'attempt' } & Record<string, unknown>;
 
 export function readStatus(database: Database): Promise<Status> {
   return database.call('read_status');
@@ -176,13 +188,4 @@ export function listRejections(
   { scope_id, cursor, limit }: { scope_id?: string; cursor?: string; limit: number },
 ): Promise<Page<RejectedEvent> | Refused> {
   return database.call('list_rejections', scope_id, cursor, limit);
-}
-
-/** `place` is three numbers: zeros at first, and then the `next` of the page before. */
-export function exportPage(
-  database: Database,
-  { scope_id, since, until }: Period & { scope_id: string },
-  place: number[],
-): Promise<{ lines: ExportLine[]; next: number[] | null } | Refused> {
-  return database.call('export_page', scope_id, since, until, place);
 }

@@ -36,6 +36,8 @@ export interface Gauges {
   oldest_unbound_seconds: number;
   /** In the last five minutes. */
   rejected_events: number;
+  /** The events of about the last five minutes whose scope had no enabled endpoint. */
+  unaddressed_events: number;
   oldest_notice_seconds: number;
 }
 

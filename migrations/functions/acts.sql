@@ -39,8 +39,21 @@ begin
   return v_keys;
 end $$;
 
--- Cancels the event's open bindings and keeps it from getting new ones. The answer says who has it already, and whose
--- request had left and may yet be accepted.
+-- Whether the merchant may have kept the event of a binding although no attempt was accepted. A timeout, a broken
+-- connection or a server's error can come after it has stored the event. Only a request that was never written, or that
+-- got a redirect or a 4xx, shows that it has not.
+create or replace function webhooks.may_have_reached(p_endpoint_key integer, p_id bigint)
+returns boolean language plpgsql stable as $$
+begin
+  return not was_accepted(p_endpoint_key, p_id) and exists (
+    select from attempts
+    where endpoint_key = p_endpoint_key and binding_id = p_id
+      and failure not in ('dns', 'refused_address', 'no_ipv4', 'certificate')
+      and (http_status between 300 and 499) is not true);
+end $$;
+
+-- Cancels the event's open bindings and keeps it from getting new ones. The answer says who has it already, whose
+-- request had left and may yet be accepted, and who may have it without having said so.
 create or replace function webhooks.void_event(p_scope_id uuid, p_event_id text, p_act json)
 returns json language plpgsql as $$
 declare
@@ -59,9 +72,13 @@ begin
   select jsonb_build_object(
     'event_id', p_event_id, 'cancelled_deliveries', count(*) filter (where b.state = 'pending'),
     'received_by', coalesce(jsonb_agg(distinct target) filter (where was_accepted(b.endpoint_key, b.id)), '[]'),
-    'in_flight_to', coalesce(jsonb_agg(distinct target) filter (where is_in_flight(b.endpoint_key, b.id)), '[]'))
+    'in_flight_to', coalesce(jsonb_agg(distinct target) filter (where is_in_flight(b.endpoint_key, b.id)), '[]'),
+    'may_have_reached',
+      coalesce(jsonb_agg(distinct target) filter (where may_have_reached(b.endpoint_key, b.id)), '[]'))
   into v_outcome
   from bindings_of(v_event.seq) b, destination_of(b.endpoint_key, b.id) target;
+  v_outcome := v_outcome || jsonb_build_object('is_safe_to_replace',
+    (v_outcome -> 'received_by') || (v_outcome -> 'in_flight_to') || (v_outcome -> 'may_have_reached') = '[]');
 
   insert into voided_events (event_seq, reason) values (v_event.seq, p_act ->> 'reason') on conflict do nothing;
   v_is_new := found;
@@ -74,8 +91,7 @@ begin
     update endpoints set bind_late_through = v_event.seq
     where key = any(v_keys) and bind_late_through < v_event.seq;
     perform record_act('void', p_scope_id, p_act, v_outcome);
-    insert into notices (type, detail)
-    values ('event.voided', v_outcome || jsonb_build_object('scope_id', p_scope_id, 'reason', p_act ->> 'reason'));
+    perform notify_of_scope(p_scope_id, 'event.voided', v_outcome);
   end if;
   return v_outcome || jsonb_build_object('changed', v_is_new);
 end $$;
@@ -111,8 +127,7 @@ begin
       '{"enabled": false, "actor": "operator", "reason_code": "OFFBOARDED", "correlation_id": "offboard"}'));
   end loop;
   perform record_act('offboard', p_scope_id, p_act, v_outcome);
-  insert into notices (type, detail)
-  values ('scope.offboarded', v_outcome || jsonb_build_object('scope_id', p_scope_id, 'reason', p_act ->> 'reason'));
+  perform notify_of_scope(p_scope_id, 'scope.offboarded', v_outcome);
   return v_outcome || '{"changed": true}';
 end $$;
 

@@ -20,4 +20,10 @@ returns void language sql as $$
   where e.key = p_endpoint_key
 $$;
 
+-- A rule may mail a notice to the merchant, so none carries an operator's name or reason.
+create or replace function webhooks.notify_of_scope(p_scope_id uuid, p_type text, p_detail jsonb)
+returns void language sql as $$
+  insert into webhooks.notices (type, detail) values (p_type, p_detail || jsonb_build_object('scope_id', p_scope_id))
+$$;
+
 call webhooks.expose('relay_notices', 'scheduler');

@@ -50,47 +50,68 @@ begin
     'http_status', p_attempt.http_status, 'failure', p_attempt.failure);
 end $$;
 
--- One binding, open or ended. One that has been cancelled shows as cancelled even before it is moved to history.
+-- An endpoint's bindings with these numbers and those between, open or ended. One that has been cancelled shows as
+-- cancelled even before it is moved to history.
+create or replace function webhooks.bindings_between(p_endpoint_key integer, p_first bigint, p_last bigint)
+returns table (
+  id bigint, event_seq bigint, version integer, state text, reason text, bound_at timestamptz, ended_at timestamptz,
+  due_at timestamptz, is_resend boolean
+) language sql stable as $$
+  select id, event_seq, version, case when cause.reason is null then 'pending' else 'cancelled' end, cause.reason,
+         bound_at, cause.cancelled_at, case when cause.reason is null then due_at end, is_resend
+  from webhooks.open_bindings b left join webhooks.cancellation_after(p_endpoint_key, b.version) cause on true
+  where endpoint_key = p_endpoint_key and id between p_first and p_last
+  union all
+  select id, event_seq, version, state::text, reason, bound_at, ended_at, null, is_resend
+  from unnest(enum_range(null::webhooks.ended_state)) as each (wanted),
+    lateral (
+      select * from webhooks.ended_bindings
+      where endpoint_key = p_endpoint_key and state = wanted and id between p_first and p_last offset 0) b
+$$;
+
 create or replace function webhooks.binding_at(p_endpoint_key integer, p_id bigint)
 returns table (
   event_seq bigint, version integer, state text, reason text, bound_at timestamptz, ended_at timestamptz,
   due_at timestamptz, is_resend boolean
 ) language sql stable as $$
-  select event_seq, version, case when cause.reason is null then 'pending' else 'cancelled' end, cause.reason, bound_at,
-         cause.cancelled_at, case when cause.reason is null then due_at end, is_resend
-  from webhooks.open_bindings b left join webhooks.cancellation_after(p_endpoint_key, b.version) cause on true
-  where endpoint_key = p_endpoint_key and id = p_id
-  union all
-  select event_seq, version, state::text, reason, bound_at, ended_at, null, is_resend
-  from unnest(enum_range(null::webhooks.ended_state)) as each (wanted),
-    lateral (
-      select * from webhooks.ended_bindings where endpoint_key = p_endpoint_key and state = wanted and id = p_id
-      offset 0) b
+  select event_seq, version, state, reason, bound_at, ended_at, due_at, is_resend
+  from webhooks.bindings_between(p_endpoint_key, p_id, p_id)
 $$;
 
--- 0.1.0 stored neither `bound_at` nor `is_resend`, so they are inferred for its bindings. One is a resend if the event
--- had an earlier binding on this endpoint, and a resend was made at about the time of its first attempt.
+-- A binding as the API and the export show it, but for its attempts. 0.1.0 stored neither `bound_at` nor `is_resend`, so
+-- they are inferred for its bindings. One is a resend if the event had an earlier binding on this endpoint, and a resend
+-- was made at about the time of its first attempt.
+create or replace function webhooks.public_delivery(
+  p_endpoint_key integer, p_id bigint, p_event_seq bigint, p_state text, p_reason text, p_bound_at timestamptz,
+  p_ended_at timestamptz, p_due_at timestamptz, p_is_resend boolean
+) returns table (
+  id text, event_id text, event_type text, created_at text, state text, reason text, bound_at text, ended_at text,
+  next_attempt_at text, is_resend boolean, replaced_by text, voided boolean, event_accepted boolean
+) language sql stable as $$
+  select p_id::text, event.id, event.type, webhooks.rfc3339(event.created_at), p_state, p_reason,
+         webhooks.rfc3339(coalesce(p_bound_at, case when has_earlier then (
+           select min(started_at) from webhooks.attempts where endpoint_key = p_endpoint_key and binding_id = p_id)
+         end, event.created_at)),
+         webhooks.rfc3339(p_ended_at), webhooks.rfc3339(p_due_at), p_is_resend or has_earlier, next_id::text,
+         exists (select from webhooks.voided_events where event_seq = p_event_seq offset 0), is_accepted
+  from (select id, type, created_at from webhooks.events where seq = p_event_seq offset 0) event,
+    (select min(id) < p_id as has_earlier, min(id) filter (where id > p_id) as next_id,
+            bool_or(state = 'delivered' or webhooks.was_accepted(p_endpoint_key, id)) as is_accepted
+     from webhooks.bindings_of(p_event_seq) where endpoint_key = p_endpoint_key) others
+$$;
+
 create or replace function webhooks.delivery_json(p_endpoint_key integer, p_id bigint)
 returns json language plpgsql stable as $$
 begin
   return (
-    select json_build_object(
-      'id', p_id::text, 'event_id', event.id, 'event_type', event.type, 'created_at', rfc3339(event.created_at),
-      'state', b.state, 'reason', b.reason,
-      'bound_at', rfc3339(coalesce(b.bound_at, case when has_earlier then made.first_at end, event.created_at)),
-      'ended_at', rfc3339(b.ended_at), 'next_attempt_at', rfc3339(b.due_at),
-      'is_resend', b.is_resend or has_earlier, 'replaced_by', next_id::text,
-      'voided', exists (select from voided_events where event_seq = b.event_seq),
-      'event_accepted', others.is_accepted, 'attempts', coalesce(made.attempts, '[]'))
-    from binding_at(p_endpoint_key, p_id) b,
-      lateral (select id, type, created_at from events where seq = b.event_seq offset 0) event,
-      lateral (
-        select min(id) < p_id as has_earlier, min(id) filter (where id > p_id) as next_id,
-               bool_or(state = 'delivered' or was_accepted(p_endpoint_key, id)) as is_accepted
-        from bindings_of(b.event_seq) where endpoint_key = p_endpoint_key) others,
-      lateral (
-        select json_agg(attempt_json(a) order by number) as attempts, min(started_at) as first_at from attempts a
-        where endpoint_key = p_endpoint_key and binding_id = p_id) made);
+    select to_json(delivery) from (
+      select d.*, array(
+        select attempt_json(a) from attempts a where endpoint_key = p_endpoint_key and binding_id = p_id order by number
+      ) as attempts
+      from binding_at(p_endpoint_key, p_id) b,
+        public_delivery(
+          p_endpoint_key, p_id, b.event_seq, b.state, b.reason, b.bound_at, b.ended_at, b.due_at, b.is_resend) d
+    ) delivery);
 end $$;
 
 -- The endpoint's first retained binding from this number on.

@@ -159,6 +159,10 @@ test.each([
   [{ missed: true, since: '2026-08-01T00:00:00Z' }, ' event_or_range'],
   [{ missed: true, until: '2026-08-01T00:00:00Z' }, ' event_or_range'],
   [{ event_id: 'a', include_pending: true }, '/include_pending event_or_range'],
+  [{ while_disabled: true, missed: true }, ' event_or_range'],
+  [{ while_disabled: true, include_pending: true }, '/include_pending event_or_range'],
+  [{ missed: true, delivery_id: '1' }, '/delivery_id event_or_range'],
+  [{ event_id: 'a', delivery_id: '9'.repeat(19) }, '/delivery_id format'],
   [{ event_id: 'a\0' }, '/event_id format'],
   [{ since: '2026-08-01' }, '/since format'],
   [{ since: '2026-08-01T00:00:00' }, '/since format'],
@@ -204,6 +208,34 @@ test('include_pending replaces a waiting retry with a delivery that starts at on
   await driver.chores();
   await driver.answer(200);
   expect(await owner.list()).toEqual(['waiting delivered', 'waiting cancelled', 'early pending']);
+});
+
+test('the events that passed a disabled endpoint by are counted apart, and resent once', async () => {
+  const owner = await withHistory({ gone: 410 });
+  await owner.put({ version: 1, fields: { enabled: false } });
+  await driver.publish('passed', { scopeId: owner.scopeId });
+  await owner.put({ version: 2 });
+  expect((await owner.missed()).body).toMatchObject({ count: 1, while_disabled: 1 });
+  for (const count of [1, 0]) {
+    expect((await owner.redeliver({ version: 3, fields: { while_disabled: true } })).body.count).toBe(count);
+    await driver.chores();
+  }
+  expect(await owner.list()).toEqual(['passed pending', 'gone failed']);
+  expect((await owner.resends()).body.items[1]).toMatchObject({ kind: 'while_disabled', resent: 1 });
+});
+
+test('of two people who resend one failed event, the second is told, even once the copy has arrived', async () => {
+  const owner = await withHistory({ gone: 410 });
+  const resend = async (fields) => (await owner.redeliver({ fields: { event_id: 'gone', ...fields } })).body;
+  const both = await Promise.all([resend(), resend()]);
+  expect(both.toSorted((left, right) => right.count - left.count)).toMatchObject([
+    { count: 1, previous_delivery: { id: '1', state: 'failed', is_resend: false } },
+    { count: 0, previous_delivery: { id: '2', state: 'pending', is_resend: true } },
+  ]);
+  await driver.answer(200);
+  expect(await resend({ delivery_id: '1' })).toMatchObject({ count: 0, previous_delivery: { state: 'delivered' } });
+  expect(await owner.list()).toEqual(['gone delivered', 'gone failed']);
+  expect(await resend({ delivery_id: '2' })).toMatchObject({ count: 1 });
 });
 
 test('a voided event cannot be resent, and an offboarded scope cannot save', async () => {

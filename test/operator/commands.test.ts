@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { freePort } from '../../lib/local/network/loopback.ts';
 import { runCli } from '../support/cli.ts';
+import { exportedLines } from '../support/export.ts';
 import { startTestStack } from '../support/stack.ts';
 
 const stack = await startTestStack();
@@ -75,8 +76,8 @@ test('through the alias, every command that looks works and every one that chang
     { command: 'pause', scope_id, actor: 'on-call' },
     { invokedFunctionArn: arn, awsRequestId: 'r-1' },
   );
-  const { lines } = await inspect({ command: 'export', scope_id });
-  expect(lines.filter((line) => line.type === 'act' && line.scope_id)).toMatchObject([
+  const lines = await exportedLines(inspect, { scope_id, with_notes: true });
+  expect(lines.filter((line) => line.type === 'act')).toMatchObject([
     { command: 'pause', actor: 'on-call', request_id: 'r-1' },
   ]);
 });
@@ -131,6 +132,7 @@ test.each([
   [{ command: 'pause', scope_id: null, webhook_id: UNKNOWN }, 'give the scope'],
   [{ command: 'resend', scope_id: null, yes: true }, 'must say why'],
   [{ command: 'resend', scope_id: null, since: 'yesterday' }, 'since: Must be an RFC 3339 time'],
+  [{ command: 'resend', scope_id: null, undelivered: true }, 'since: Say from when'],
   [{ command: 'offboard', scope_id: UNKNOWN, reason: 'Left' }, '--yes'],
   ...['scope', 'export', 'rejections', 'resend', 'resume'].map((command) => [
     { command, scope_id: UNKNOWN },

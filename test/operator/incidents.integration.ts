@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
-import { bodyOf } from '../../lib/local/merchant.ts';
+import { bodyOf, LocalMerchant } from '../../lib/local/merchant.ts';
 import { runCli } from '../support/cli.ts';
+import { parseLines } from '../support/export.ts';
 import { startTestStack } from '../support/stack.ts';
 
 // The incidents that the runbook opens with, each played through the real command.
@@ -45,7 +46,7 @@ test('a merchant has had nothing, and only its scope is known', async () => {
   bodyOf(await shop.save({ enabled: false }, 1));
 
   const screen = await output('scope', shop.merchant.scopeId);
-  for (const text of ['no enabled endpoint', shop.host, 'Missed: 1 event', 'Last change: enabled'])
+  for (const text of ['no enabled endpoint', shop.host, 'Missed: 1 event', 'Last change: disabled'])
     expect(screen).toContain(text);
   expect(screen).toMatch(new RegExp(`${id} .+ failed \\(gone\\) +1 +410`));
 });
@@ -73,6 +74,20 @@ test("a merchant's server is back, and its retries are hours away", async () => 
   await shop.reaches('delivered', 'cancelled');
 });
 
+test('events were published before the merchant had an endpoint', async () => {
+  const since = ['--since', new Date().toISOString()];
+  const merchant = new LocalMerchant(stack.origin, crypto.randomUUID());
+  await merchant.publish({ id: 'early', type: 'deposit.settled', data: {} });
+  await expect.poll(() => output('status')).toMatch(new RegExp(`${merchant.scopeId} +1 .+mistyped +early`));
+
+  const webhookId = crypto.randomUUID();
+  bodyOf(await merchant.saveEndpoint(webhookId, { deposit_url: 'https://hooks.merchant.co/hooks' }));
+  const resend = (...more) => output('resend', '--scope', merchant.scopeId, ...since, ...more);
+  expect(await resend()).toMatch(/--undelivered .+ 1 more event/);
+  expect(await resend('--undelivered', '--reason', 'Signed up late', '--yes')).toContain('Resending 1 event');
+  await expect.poll(() => merchant.deliveries(webhookId)).toMatchObject([{ event_id: 'early', state: 'delivered' }]);
+});
+
 test('the ledger published a wrong amount', async () => {
   const shop = await merchantThatAnswers(500);
   const id = await shop.attempted();
@@ -80,11 +95,11 @@ test('the ledger published a wrong amount', async () => {
   expect(mistyped).toMatchObject({ code: 1, stderr: expect.stringContaining('has no event evt_other') });
 
   expect(await output('void', id, ...shop.scope, '--reason', 'Wrong amount')).toMatch(
-    /cancelled 1 pending.+No endpoint has/s,
+    /cancelled 1 pending.+No endpoint has.+may have kept it.+Do not publish/s,
   );
   await shop.reaches('cancelled');
   expect(await output('resend', ...shop.scope, '--include-pending')).toContain('nothing to resend');
-  await expect.poll(() => noticesOf('event.voided')).toMatchObject([{ event_id: id, reason: 'Wrong amount' }]);
+  await expect.poll(() => noticesOf('event.voided')).toMatchObject([{ event_id: id, is_safe_to_replace: false }]);
 });
 
 test('one endpoint is abused, and someone asks why its event is stuck', async () => {
@@ -117,11 +132,9 @@ test('a merchant leaves, and an auditor wants its history', async () => {
   expect((await shop.save({ enabled: true }, 2)).status).toBe(403);
   await expect.poll(() => noticesOf('scope.offboarded')).toMatchObject([{ scope_id: shop.merchant.scopeId }]);
 
-  const lines = (await output('export', ...shop.scope))
-    .trimEnd()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  expect(lines.filter(({ scope_id }) => scope_id !== null)).toMatchObject([
+  expect(await output('export', ...shop.scope)).not.toMatch(/on-call|Contract ended|Asked for|Our proxy/);
+  expect(await output('export', '--platform')).toContain('Our proxy was wrong');
+  expect(parseLines(await output('export', ...shop.scope, '--with-notes'))).toMatchObject([
     { type: 'act', command: 'resend' },
     { type: 'act', command: 'offboard', actor: 'on-call', reason: 'Contract ended' },
     { type: 'revision', version: 1 },

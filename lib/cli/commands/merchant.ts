@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Operator } from '../../operator/operator.ts';
-import { printableJsonLine } from '../terminal.ts';
+import type { Operator, OperatorResults } from '../../operator/operator.ts';
+import { printableLines } from '../terminal.ts';
 import { offboardView, pauseView, reinstateView, resendView, resumeView, voidView } from '../views/acts.ts';
 import { scopeView } from '../views/scope.ts';
 import { type Decided, type Options, REASON, type Toolkit } from './toolkit.ts';
@@ -12,6 +12,9 @@ interface Period {
   until?: string;
 }
 
+type ExportPage = OperatorResults['export'];
+type Exporting = Options & Period & { platform?: boolean; withNotes?: boolean };
+
 /** The commands that show a merchant's record, and those that change what it is sent. */
 export function addMerchantCommands(program: Command, { add, addAct, connect, run }: Toolkit): void {
   add(program, 'scope <uuid>', "show one merchant's health, endpoints, missed events and latest deliveries").action(
@@ -19,8 +22,13 @@ export function addMerchantCommands(program: Command, { add, addAct, connect, ru
   );
 
   withPeriod(add(program, 'export', "print a scope's changes, resends, deliveries and attempts as JSON lines"))
-    .requiredOption('--scope <uuid>', 'the scope')
-    .action(async (options: Decided & Period) => printExport(await connect(options), options));
+    .option('--scope <uuid>', 'the scope')
+    .option('--with-notes', "add operators' names and reasons, which are not meant for the merchant")
+    .addOption(new Option('--platform', 'the acts that concern the whole service, with their notes').conflicts('scope'))
+    .action(async (options: Exporting) => {
+      if (options.scope === undefined && !options.platform) throw new Error('Say which: --scope <uuid> or --platform.');
+      await printExport(await connect(options), options);
+    });
 
   withTarget(addAct(program, 'pause', 'hold deliveries, which spends no attempts'))
     .option(...REASON)
@@ -36,12 +44,16 @@ export function addMerchantCommands(program: Command, { add, addAct, connect, ru
 
   withPeriod(withTarget(addAct(program, 'resend', 'count missed events and, with --reason and --yes, resend them')))
     .option('--include-pending', 'also send at once the events that wait for a retry')
+    .option(
+      '--undelivered',
+      'with --since, also send the events from before an endpoint existed or while it was disabled',
+    )
     .option(...REASON)
     .option('--yes', 'resend, and not only count')
-    .action(async (options: Targeted & Period & { includePending?: boolean }) => {
-      const { since, until, includePending: include_pending, reason, yes } = options;
+    .action(async (options: Targeted & Period & { includePending?: boolean; undelivered?: boolean }) => {
+      const { since, until, includePending: include_pending, undelivered, reason, yes } = options;
       await run(
-        { command: 'resend', ...targetOf(options), since, until, include_pending, reason, yes },
+        { command: 'resend', ...targetOf(options), since, until, include_pending, undelivered, reason, yes },
         options,
         (outcome) => resendView(outcome, include_pending),
       );
@@ -67,20 +79,22 @@ export function addMerchantCommands(program: Command, { add, addAct, connect, ru
   );
 }
 
-/** Asks for the next page only when the reader has taken the last, so memory stays flat however long the export is. */
-async function printExport(operator: Operator, { scope, since, until }: Decided & Period): Promise<void> {
-  let cursor: string | undefined;
-  do {
-    const { lines, next_cursor } = await operator({ command: 'export', scope_id: scope, since, until, cursor });
-    const text = lines.map((line) => `${printableJsonLine(line)}\n`).join('');
-    const error = await new Promise<NodeJS.ErrnoException | null | undefined>((done) =>
-      process.stdout.write(text, done),
-    );
+/** It asks for a page while it prints the one before and never for more, so memory stays flat however long the export is. */
+async function printExport(operator: Operator, { scope, since, until, withNotes }: Exporting): Promise<void> {
+  const readPage = (cursor?: string): Promise<ExportPage> =>
+    operator({ command: 'export', scope_id: scope ?? null, since, until, with_notes: withNotes, cursor });
+  const print = (text: string): Promise<NodeJS.ErrnoException | null | undefined> =>
+    new Promise((done) => process.stdout.write(printableLines(text), done));
+
+  let page: ExportPage | null = await readPage();
+  while (page) {
+    const reading: Promise<ExportPage> | null = page.next_cursor ? readPage(page.next_cursor) : null;
+    const [error] = await Promise.all([print(page.text), reading]);
     // A reader such as `head` may leave early. A full disk must not pass for a whole export.
     if (error?.code === 'EPIPE') return;
     if (error) throw error;
-    cursor = next_cursor ?? undefined;
-  } while (cursor);
+    page = await reading;
+  }
 }
 
 function withTarget(command: Command): Command {

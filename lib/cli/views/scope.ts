@@ -1,29 +1,43 @@
 import type { Delivery, Revision } from '../../contract/history.ts';
-import type { EndpointReport, ScopeReport } from '../../store/on-call.ts';
+import type { EndpointReport, EventCount, ScopeReport } from '../../store/on-call.ts';
 import { amount, type Cell, paragraphs, printable, table } from '../terminal.ts';
 import { pausesTable, rejectionsTable } from './status.ts';
 
-export function scopeView({
-  scope_id,
-  sender,
-  pauses,
-  offboarded,
-  last_event_at,
-  endpoints,
-  rejections,
-}: ScopeReport): string {
+export function scopeView(report: ScopeReport): string {
+  const { scope_id, sender, pauses, offboarded, unaddressed, last_event_at, endpoints, rejections } = report;
   const erased = offboarded?.erased_at ? `, and erased at ${offboarded.erased_at}` : '';
   return paragraphs(
     lines(
-      `Scope ${scope_id}: ${sender.status}${sender.reason ? ` (${sender.reason})` : ''}`,
+      `Scope ${scope_id}: ${troublesOf(report).join(', ') || 'healthy'}`,
       offboarded && `Offboarded at ${offboarded.offboarded_at}${erased}: ${offboarded.reason}`,
+      sender.reason && `Its back-office shows the sender as ${sender.status} (${sender.reason}).`,
       last_event_at ? `Its last event was published at ${last_event_at}.` : 'No event of it is kept.',
-      !endpoints.some(({ enabled }) => enabled) && 'It has no enabled endpoint, so nothing is sent to it.',
+      unaddressed.count > 0 && `Sent to no endpoint: ${eventsInWords(unaddressed)}`,
     ),
     pausesTable(pauses),
     ...endpoints.map(endpointView),
     rejectionsTable(rejections),
+    rejections.length > 0 ? `These are the latest. \`rejections --scope ${scope_id}\` lists them all.` : '',
   );
+}
+
+/** Whatever keeps the merchant from getting its events. The sender's own health is only one of these. */
+function troublesOf({ sender, pauses, offboarded, endpoints }: ScopeReport): string[] {
+  if (offboarded) return ['offboarded'];
+  const enabled = endpoints.filter((endpoint) => endpoint.enabled);
+  const troubles = {
+    'no enabled endpoint': enabled.length === 0,
+    paused: pauses.length > 0,
+    'sender unavailable': sender.status === 'unavailable' && pauses.every(({ webhook_id }) => webhook_id !== null),
+    failing: enabled.some(({ failing_since }) => failing_since),
+    behind: sender.status === 'degraded',
+    'owed events': enabled.some(({ missed }) => missed.count + missed.while_disabled > 0),
+  };
+  return Object.entries(troubles).flatMap(([trouble, holds]) => (holds ? trouble : []));
+}
+
+function eventsInWords({ count, capped, oldest_created_at }: EventCount): string {
+  return `${amount(count, 'event', { capped })}${count > 0 ? `, from ${oldest_created_at} on` : ''}`;
 }
 
 function endpointView(endpoint: EndpointReport): string {
@@ -35,7 +49,9 @@ function endpointView(endpoint: EndpointReport): string {
     `Deliveries: ${Object.entries(deliveries)
       .map(([state, count]) => `${count} ${state}`)
       .join(', ')}`,
-    `Missed: ${amount(missed.count, 'event', missed)}${missed.count > 0 ? `, from ${missed.oldest_created_at} on` : ''}`,
+    `Missed: ${eventsInWords(missed)}`,
+    missed.while_disabled > 0 &&
+      `Passed by while it was disabled: ${amount(missed.while_disabled, 'event', { capped: missed.while_disabled_capped })}`,
     `Last change: ${changeInWords(last_change)}`,
     last_resend && `Last resend: ${resendInWords(last_resend)}`,
   );
@@ -43,11 +59,12 @@ function endpointView(endpoint: EndpointReport): string {
     ['EVENT', 'MADE', 'STATE', 'ATTEMPTS', 'HTTP', 'RESULT'],
     endpoint.latest_deliveries.map(deliveryRow),
   );
-  return `${summary}\n${latest}`.trimEnd();
+  return [summary, latest && `Its latest deliveries (\`export\` gives them all):\n${latest}`].join('\n').trimEnd();
 }
 
-function changeInWords({ version, changed, created_at, actor, reason_code }: Revision): string {
-  const what = version === 1 ? 'created' : changed.join(', ') || 'saved unchanged';
+function changeInWords({ version, changed, enabled, created_at, actor, reason_code }: Revision): string {
+  const changes = changed.map((field) => (field === 'enabled' && !enabled ? 'disabled' : field));
+  const what = version === 1 ? 'created' : changes.join(', ') || 'saved unchanged';
   return `${what}, at ${created_at} by ${actor} (${reason_code})`;
 }
 

@@ -45,9 +45,25 @@ export function statusView(status: Status): string {
     status.backlog_count > backlogs.length
       ? `These are the largest of ${amount(status.backlog_count, 'backlog')}. \`scopes --failing\` lists all who fail or are behind.`
       : '',
+    unaddressedView(status.unaddressed),
     rejectionsTable(rejections),
     rejections.length === 10 ? 'These are the latest ten. `rejections` lists them all.' : '',
   );
+}
+
+function unaddressedView({ scopes, items }: Status['unaddressed']): string {
+  if (scopes === 0) return '';
+  const shown = scopes > items.length ? ` These are ${items.length} of them.` : '';
+  return `In the last day, events of ${amount(scopes, 'scope')} went to no endpoint.${shown}\n${table(
+    ['SCOPE', 'EVENTS', 'CAUSE', 'LAST EVENT', 'AT'],
+    items.map(({ scope_id, count, has_endpoint, last_event_id, last_at }) => [
+      scope_id,
+      count,
+      has_endpoint ? 'none was enabled' : 'it has none, or is mistyped',
+      last_event_id,
+      last_at,
+    ]),
+  )}`;
 }
 
 export function rejectionsView({ items, next_cursor }: Page<RejectedEvent>): string {

@@ -30,6 +30,7 @@ const LOG_METRICS = {
   OldestDueSeconds: gauge('oldest_due_seconds'),
   OldestUnboundSeconds: gauge('oldest_unbound_seconds'),
   RejectedEvents: gauge('rejected_events'),
+  UnaddressedEvents: gauge('unaddressed_events'),
   OldestNoticeSeconds: gauge('oldest_notice_seconds'),
   OldestSnapshotSeconds: gauge('oldest_snapshot_seconds'),
   AttemptedScopes: gauge('attempted_scopes'),

@@ -28,6 +28,22 @@ export async function incidents() {
   return figures;
 }
 
+async function signIn(stack, scopeId) {
+  const merchant = new LocalMerchant(stack.origin, scopeId);
+  const headers = {
+    Origin: stack.origin,
+    Cookie: `${SESSION_COOKIE}=${await merchant.token('session', { scope_id: scopeId })}`,
+  };
+  return {
+    backOffice: createBackOffice({ scopeId, baseUrl: stack.origin, headers }),
+    stepUp: (nonce) => merchant.token('step_up', { nonce }),
+  };
+}
+
+async function untilResent(backOffice, id) {
+  while ((await backOffice.resends(id)).items.some(({ state }) => state === 'running')) await sleep(100);
+}
+
 async function measure(cli, stack, size) {
   // The endpoint has its scope's id.
   const id = randomUUID();
@@ -35,13 +51,7 @@ async function measure(cli, stack, size) {
   await withClient(stack.databaseUrl, (client) => seed(client, id, size));
   stack.scheduler.start();
 
-  const merchant = new LocalMerchant(stack.origin, id);
-  const headers = {
-    Origin: stack.origin,
-    Cookie: `${SESSION_COOKIE}=${await merchant.token('session', { scope_id: id })}`,
-  };
-  const backOffice = createBackOffice({ scopeId: id, baseUrl: stack.origin, headers });
-  const stepUp = (nonce) => merchant.token('step_up', { nonce });
+  const { backOffice, stepUp } = await signIn(stack, id);
   const command = (...words) => [cli, ...words, '--origin', stack.origin];
   const run = (...words) => promisify(execFile)(process.execPath, command(...words));
   const [scope, reason] = [
@@ -66,6 +76,7 @@ async function measure(cli, stack, size) {
     trace: () => run('trace', `evt_${size}`),
     rejections: () => run('rejections'),
     'resend, counting': () => run('resend', '--all'),
+    'resend --undelivered, counting': () => run('resend', '--all', '--undelivered', '--since', longAgo),
     'pause --endpoint': () => run('pause', ...scope, '--endpoint', id),
     'resume --endpoint': () => run('resume', ...scope, '--endpoint', id),
     void: () => run('void', `evt_${size - 10 * ++voided}`, ...scope, ...reason),
@@ -77,15 +88,39 @@ async function measure(cli, stack, size) {
   const changes = {
     'POST redeliveries, missed': () => backOffice.redeliver({ id, version: 1, missed: true }, stepUp),
     'resend --include-pending': () => run('resend', '--all', '--include-pending', ...reason, '--yes'),
-    'both resends, to their end': async () => {
-      while ((await backOffice.resends(id)).items.some(({ state }) => state === 'running')) await sleep(100);
-    },
+    'both resends, to their end': () => untilResent(backOffice, id),
     offboard: () => run('offboard', ...scope, ...reason, '--yes'),
     'GET missed, just after that': () => backOffice.missed(id, { since: lately }),
     reinstate: () => run('reinstate', ...scope, ...reason),
   };
   for (const [name, change] of Object.entries(changes)) figures[name] = rounded(await timeMs(change));
-  return figures;
+  return { ...figures, ...(await measurePassedBy(stack, run, size)) };
+}
+
+/** Another merchant, whose events were all published while its endpoint was disabled. They are counted, and resent. */
+async function measurePassedBy(stack, run, size) {
+  const id = randomUUID();
+  const { backOffice, stepUp } = await signIn(stack, id);
+  const fields = { id, label: 'Events', withdrawal_url: null, account_url: null, reason_code: 'BENCH' };
+  const save = (version, enabled) =>
+    backOffice.saveEndpoint({ ...fields, version, enabled, deposit_url: 'https://hooks.merchant.co/events' }, stepUp);
+  await save(0, true);
+  await save(1, false);
+  await withClient(stack.databaseUrl, (client) =>
+    client.query(`insert into webhooks.events (seq, created_at, scope_id, id, type, body)
+      select nextval('webhooks.timeline'), clock_timestamp(), '${id}', 'evt_' || n, 'deposit.settled', '{}'
+      from generate_series(1, ${size}) n`),
+  );
+  await save(2, true);
+
+  const counts = (when) =>
+    alternate(5, { [`GET missed, ${when}`]: () => backOffice.missed(id), [`scope, ${when}`]: () => run('scope', id) });
+  const before = await counts('all passed by');
+  const resendMs = await timeMs(async () => {
+    await backOffice.redeliver({ id, version: 3, while_disabled: true }, stepUp);
+    await untilResent(backOffice, id);
+  });
+  return { ...before, 'resending those, to its end': rounded(resendMs), ...(await counts('all resent')) };
 }
 
 async function exportAll(words, size) {

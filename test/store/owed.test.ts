@@ -1,0 +1,146 @@
+import { expect } from 'vitest';
+import { counts, test, URL_B } from '../support/driver.ts';
+
+const LONG_AGO = '2020-01-01T00:00:00Z';
+
+/** What each kind of bulk resend would take. */
+const owed = async (driver, endpoint) => ({
+  missed: (await driver.missed(endpoint, { includePending: true })).count,
+  range: (await driver.missed(endpoint, { since: LONG_AGO, includePending: true })).count,
+});
+
+async function resendAll(driver, endpoint) {
+  for (const since of [null, LONG_AGO]) await driver.redeliver(endpoint, { since, includePending: true });
+  await driver.chores();
+}
+
+test.for(['before', 'after'])(
+  'requests that the old server accepts %s their cancelled bindings are swept are not missed',
+  async (when, { driver }) => {
+    const endpoint = await driver.create();
+    await driver.publishMany(4);
+    const lease = await driver.lease();
+    const inFlight = await lease.begin(lease.bindings.slice(1));
+    await driver.put(endpoint, { deposit_url: URL_B });
+    if (when === 'after') await driver.chores();
+    await lease.finish(inFlight, 200);
+
+    expect(await owed(driver, endpoint)).toEqual({ missed: 1, range: 1 });
+    await resendAll(driver, endpoint);
+    expect(await driver.counts(endpoint)).toEqual(counts({ cancelled: 4, pending: 1 }));
+    const accepted = (await driver.deliveries(endpoint)).map((delivery) => delivery.event_accepted);
+    expect(accepted).toEqual([false, true, true, true, false]);
+  },
+);
+
+test('a success that is reported after its attempt was written off, and the next has failed, still counts', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create();
+  await driver.publish();
+  const silent = await driver.lease();
+  await silent.begin(silent.bindings);
+  await driver.watch();
+  await driver.advance(10);
+  await driver.answer(410);
+  expect(await owed(driver, endpoint)).toEqual({ missed: 1, range: 1 });
+  await silent.finish(silent.bindings, 200);
+  expect(await owed(driver, endpoint)).toEqual({ missed: 0, range: 0 });
+});
+
+test.for([410, 500])('a delivered event whose copy gets a %i is not owed', async (status, { driver }) => {
+  const endpoint = await driver.create();
+  await driver.publish('paid');
+  await driver.answer(200);
+  await driver.redeliver(endpoint, { eventId: 'paid' });
+  await driver.answer(status);
+  expect(await owed(driver, endpoint)).toEqual({ missed: 0, range: 0 });
+  await resendAll(driver, endpoint);
+  expect(await driver.deliveries(endpoint)).toHaveLength(2);
+});
+
+test('resending an event that waits for a retry replaces that retry', async ({ driver }) => {
+  const endpoint = await driver.create();
+  await driver.publish('waiting');
+  await driver.answer(500);
+  await driver.redeliver(endpoint, { eventId: 'waiting' });
+  await driver.advance(10);
+  expect(await driver.answer(200)).toBe(1);
+  expect(await driver.deliveries(endpoint)).toMatchObject([{ reason: 'resent' }, { state: 'delivered' }]);
+});
+
+test('what passed a disabled endpoint by is remembered through many cycles, and sent once in steps', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create({ enabled: false });
+  await driver.publish('before-it-was-first-enabled');
+  for (const passing of [1100, 1, 1, 1, 1, 1, 1]) {
+    await driver.put(endpoint, { enabled: true });
+    // It is owed as a missed event, and in no second count.
+    await driver.publish();
+    await driver.put(endpoint, { enabled: false });
+    await driver.publishMany(passing);
+    await driver.bind();
+    await driver.advance(passing === 1 ? 0.5 : 60);
+  }
+  await driver.put(endpoint, { enabled: true });
+  expect(await driver.missed(endpoint)).toMatchObject({ count: 7, while_disabled: 1106, while_disabled_capped: false });
+
+  for (const _ of [1, 2]) await driver.redeliver(endpoint, { whileDisabled: true });
+  await driver.chores();
+  expect(await driver.counts(endpoint)).toEqual(counts({ cancelled: 7, pending: 1106 }));
+  expect(await driver.missed(endpoint)).toMatchObject({ count: 7, while_disabled: 0 });
+  expect(await owed(driver, endpoint)).toEqual({ missed: 7, range: 8 });
+});
+
+test('a resend of what passed an endpoint by claims only those of the events that commit after it', async ({
+  driver,
+}) => {
+  const ledger = await driver.database.owner.connect();
+  const publish = (id) =>
+    ledger.query(`select webhooks.publish('${driver.scopeId}', '${id}', 'deposit.settled', '{}')`);
+  await ledger.query('begin');
+  await publish('before-it-existed');
+  const endpoint = await driver.create();
+  await driver.put(endpoint, { enabled: false });
+  await publish('passed-by');
+  await driver.put(endpoint, { enabled: true });
+  await driver.advance(5);
+  await driver.redeliver(endpoint, { whileDisabled: true });
+  await driver.chores();
+  await ledger.query('commit');
+  ledger.release();
+
+  expect(await driver.missed(endpoint)).toMatchObject({ while_disabled: 1 });
+  await driver.bind();
+  expect(await driver.deliveries(endpoint)).toMatchObject([{ event_id: 'passed-by', state: 'pending' }]);
+});
+
+test('no count reads more as delivered history grows, even history that once passed the endpoint by', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create();
+  async function readsAfter(events) {
+    await driver.put(endpoint, { enabled: false });
+    await driver.publishMany(events);
+    await driver.bind();
+    await driver.put(endpoint, { enabled: true });
+    await driver.advance(5);
+    await driver.redeliver(endpoint, { whileDisabled: true });
+    await driver.chores();
+    await driver.publishMany(events);
+    await driver.answer(200);
+    await driver.advance(5);
+
+    const rows = `select sum(pg_stat_get_xact_tuples_fetched(oid))::int as count
+      from pg_class where relnamespace = 'webhooks'::regnamespace`;
+    const [, before, , after] = await driver.database.owner.query(
+      `begin; ${rows}; select webhooks.read_scope('${driver.scopeId}'),
+         webhooks.read_missed('${driver.scopeId}', '${endpoint.id}', '${LONG_AGO}', null, true); ${rows}; commit`,
+    );
+    return after.rows[0].count - before.rows[0].count;
+  }
+  await driver.advance(5);
+  const few = await readsAfter(5);
+  expect(await readsAfter(500)).toBeLessThan(few + 200);
+});
