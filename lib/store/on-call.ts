@@ -144,7 +144,7 @@ export interface Evidence extends TracedEvent {
 export interface EndpointReport extends Omit<Integrations['endpoints'][number], 'api_version'> {
   failing_since: string | null;
   last_change: Revision;
-  missed: Missed;
+  missed: Omit<Missed, 'waiting' | 'waiting_capped'>;
   last_resend: (Resend & { reason: string | null }) | null;
   latest_deliveries: Delivery[];
 }

@@ -200,6 +200,16 @@ create or replace function webhooks.sum_counts(p_counts json[]) returns jsonb la
   from json_to_recordset(to_json(p_counts)) as one (count integer, capped boolean, oldest_created_at text)
 $$;
 
+-- For the screen of one scope. That can have many disabled endpoints which every event passes by, so for those it stops
+-- counting sooner.
+create or replace function webhooks.owed_summary(p_endpoint webhooks.endpoints) returns jsonb language sql as $$
+  select webhooks.count_owed(p_endpoint, '{missed}', always)::jsonb
+    || jsonb_build_object('while_disabled', passed_by -> 'count', 'while_disabled_capped', passed_by -> 'capped')
+  from webhooks.period_of(null, null) as always,
+    webhooks.count_owed(p_endpoint, '{while_disabled}', always, case when not p_endpoint.enabled then 1000 end)
+      as passed_by
+$$;
+
 -- Null for an unknown endpoint.
 create or replace function webhooks.read_missed(
   p_scope_id uuid, p_webhook_id uuid, p_since timestamptz, p_until timestamptz, p_include_pending boolean

@@ -117,23 +117,23 @@ begin
 end $$;
 
 -- An operator's resend of the kind 'missed' or 'range': on one endpoint, in one scope or, with a null scope, everywhere.
--- Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing.
+-- Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing. `more_undelivered` is what a
+-- range would take beyond the missed events.
 create or replace function webhooks.resend_for_operator(
   p_scope_id uuid, p_webhook_id uuid, p_kind text, p_since timestamptz, p_until timestamptz,
   p_include_pending boolean, p_act json
 ) returns json language plpgsql as $$
 declare
-  -- Past this total it only asks whether an endpoint has any, so that counting for every scope stays within seconds.
-  c_most_in_all constant integer := 100000;
+  -- So that counting for every scope takes only seconds: past this total it asks only whether an endpoint has any.
+  c_most_in_all constant integer := 200000;
   v_refusal json := unknown_target(p_scope_id, p_webhook_id);
   v_period tstzrange := period_of(p_since, p_until);
   v_endpoint endpoints;
-  v_most integer;
   v_count json;
   v_keys integer[] := '{}';
   v_counts json[] := '{}';
-  v_left_out json[] := '{}';
-  v_seen integer := 0;
+  v_more jsonb := sum_counts('{}');
+  v_total integer := 0;
   v_disabled integer := 0;
 begin
   if v_refusal is not null then
@@ -147,18 +147,17 @@ begin
     if p_webhook_id is not null and not v_endpoint.enabled then
       return refusal('endpoint_disabled');
     end if;
-    v_most := case when not v_endpoint.enabled or v_seen >= c_most_in_all then 1 end;
-    if v_endpoint.enabled and p_kind = 'missed' then
-      v_count := count_owed(v_endpoint, '{never_bound}', v_period, v_most);
-      v_seen := v_seen + (v_count ->> 'count')::integer;
-      v_left_out := case when v_count ->> 'count' = '0' then v_left_out else v_left_out || v_count end;
+    if v_endpoint.enabled and p_kind = 'missed' and v_more ->> 'capped' = 'false' then
+      v_more := sum_counts(array[v_more::json, count_owed(
+        v_endpoint, '{never_bound}', v_period, most_counted() - (v_more ->> 'count')::integer)]);
     end if;
-    v_count := count_owed(v_endpoint, parts_of(p_kind, p_include_pending), v_period, v_most);
+    v_count := count_owed(v_endpoint, parts_of(p_kind, p_include_pending), v_period,
+      case when not v_endpoint.enabled or v_total >= c_most_in_all then 1 end);
     continue when v_count ->> 'count' = '0';
     if v_endpoint.enabled then
       v_keys := v_keys || v_endpoint.key;
       v_counts := v_counts || v_count;
-      v_seen := v_seen + (v_count ->> 'count')::integer;
+      v_total := v_total + (v_count ->> 'count')::integer;
     else
       v_disabled := v_disabled + 1;
     end if;
@@ -176,7 +175,7 @@ begin
       'include_pending', p_include_pending, 'undelivered', p_kind = 'range'));
   end if;
   return sum_counts(v_counts) || jsonb_build_object(
-    'endpoints', cardinality(v_keys), 'disabled_endpoints', v_disabled, 'more_undelivered', sum_counts(v_left_out),
+    'endpoints', cardinality(v_keys), 'disabled_endpoints', v_disabled, 'more_undelivered', v_more,
     'started', p_act is not null);
 end $$;
 

@@ -79,7 +79,7 @@ begin
           'pending', e.pending, 'delivered', e.delivered, 'failed', e.failed, 'cancelled', e.cancelled),
         'failing_since', rfc3339(e.failing_since),
         'last_change', public_revision(r),
-        'missed', read_missed(p_scope_id, e.id, null, null, false),
+        'missed', owed_summary(e),
         'last_resend', (
           select resend_with_notes(job) from resends job where job.endpoint_key = e.key
           order by number desc limit 1),

@@ -48,16 +48,20 @@ end $$;
 -- The scope's retained events that have still gone to no endpoint, as `{count, capped, oldest_created_at}`.
 create or replace function webhooks.unaddressed_of(p_scope_id uuid) returns json language plpgsql stable as $$
 declare
-  v_periods tstzmultirange := (
-    select coalesce(range_intersect_agg(unserved_periods(key, false)), tstzmultirange(period_of(null, null)))
-    from endpoints where scope_id = p_scope_id);
+  v_periods tstzmultirange;
+  v_served_from bigint;
 begin
+  select coalesce(range_intersect_agg(unserved_periods(key, false)), tstzmultirange(period_of(null, null))),
+         min(enabled_since)
+  into v_periods, v_served_from from endpoints where scope_id = p_scope_id;
   return (
     select json_build_object(
       'count', least(count(*), most_counted()), 'capped', count(*) > most_counted(),
       'oldest_created_at', rfc3339(min(created_at)))
     from (
-      select created_at from events_in(p_scope_id, v_periods) where is_unaddressed(seq) limit most_counted() + 1) found);
+      select created_at from events_in(p_scope_id, v_periods)
+      -- An event that was published for an enabled endpoint may simply not have been bound yet.
+      where (seq > v_served_from) is not true and is_unaddressed(seq) limit most_counted() + 1) found);
 end $$;
 
 -- Deletes some of the rows that are a day old, and returns whether there were any.

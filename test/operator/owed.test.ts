@@ -32,13 +32,15 @@ test('events that go to no endpoint are counted, listed by scope for a day, and 
   const status = await run(driver, 'status');
   expect(status.gauges.unaddressed_events).toBe(3);
   expect(statusView(status)).toMatch(new RegExp(`2 scopes[^]+${mistyped} +1 .+mistyped +typo .+\n\\S+ +2 .+ second`));
+  await driver.publish('not-bound-yet');
   expect(await screen(driver)).toContain(`Sent to no endpoint: 2 events, from ${since} on`);
+  await driver.bind();
 
   expect(await run(driver, 'resend', { since })).toMatchObject({ count: 0, more_undelivered: { count: 2 } });
   const sending = { since, undelivered: true, reason: 'Signed up late', yes: true };
   expect(await run(driver, 'resend', sending)).toMatchObject({ count: 2, more_undelivered: { count: 0 } });
   await driver.chores();
-  expect(await driver.answer(200)).toBe(5 + 2);
+  expect(await driver.answer(200)).toBe(5 + 1 + 2);
   expect(await screen(driver)).not.toContain('Sent to no endpoint');
 
   await driver.advance(6 * 60);
