@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { endpointRequestSchema } from '../contract/endpoints.ts';
-import { redeliveryRequestSchema, testRequestSchema } from '../contract/history.ts';
+import { resendRequestSchema, testRequestSchema } from '../contract/history.ts';
 import { type IdentitySettings, identitySchema, originsSchema } from '../contract/identity.ts';
 import { type DigestedRequest, requestDigest } from '../contract/request-digest.ts';
 import { MAX_BACK_OFFICE_BODY_BYTES } from '../contract/routes.ts';
@@ -64,7 +64,7 @@ export function createWriteApi({ database, log, ...settings }: WriteApiDependenc
 
   return serve(log, {
     putEndpoint: steppedUp('putEndpoint', endpointRequestSchema, putEndpoint),
-    redeliver: steppedUp('redeliver', redeliveryRequestSchema, requestResend),
+    redeliver: steppedUp('redeliver', resendRequestSchema, requestResend),
 
     async sendTest(request) {
       const session = await authenticate(request);

@@ -18,7 +18,7 @@ export type Conformance = [
   Fits<History.Revision, BackOffice.Revision>,
   Fits<History.Missed, BackOffice.Missed>,
   Fits<History.Resend, BackOffice.Resend>,
-  Fits<History.RedeliveryReceipt, BackOffice.Receipt>,
+  Fits<History.ResendReceipt, BackOffice.Receipt>,
   Fits<Problems.Problem, Problem>,
   Fits<Events.Rejection, Rejection['code']>,
 ];

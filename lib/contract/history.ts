@@ -141,7 +141,7 @@ export const revisionSchema = z.object({
 export type Revision = z.output<typeof revisionSchema>;
 export const revisionsSchema = pageOf(revisionSchema);
 
-export const redeliveryRequestSchema = z
+export const resendRequestSchema = z
   .strictObject({
     scope_id: uuid,
     event_id: eventId.nullish(),
@@ -180,9 +180,9 @@ export const redeliveryRequestSchema = z
   .describe(
     'One of `event_id`, `missed: true`, `while_disabled: true`, or `since` with an optional, exclusive `until`.',
   );
-export type RedeliveryRequest = z.output<typeof redeliveryRequestSchema>;
+export type ResendRequest = z.output<typeof resendRequestSchema>;
 
-export const redeliveryReceiptSchema = z.object({
+export const resendReceiptSchema = z.object({
   webhook_id: uuid,
   version,
   event_id: eventId.nullable(),
@@ -198,7 +198,7 @@ export const redeliveryReceiptSchema = z.object({
   correlation_id: z.string(),
   created_at: utcTime,
 });
-export type RedeliveryReceipt = z.output<typeof redeliveryReceiptSchema>;
+export type ResendReceipt = z.output<typeof resendReceiptSchema>;
 
 export const resendSchema = z.object({
   id: z.string(),

@@ -5,8 +5,8 @@ import type {
   MissedQuery,
   Page,
   PageQuery,
-  RedeliveryRequest,
   Resend,
+  ResendRequest,
   Revision,
   TestReceipt,
   TestRequest,
@@ -53,7 +53,7 @@ export function readMissed(
 export function requestResend(
   database: Database,
   write: WriteRequest,
-  asked: RedeliveryRequest,
+  asked: ResendRequest,
 ): Promise<StoredReceipt | Declined> {
   return database.call('request_resend', write, asked);
 }

@@ -10,24 +10,25 @@ begin
   perform bind_to_endpoint(p_endpoint_key, p_seqs, p_is_resend => true);
 end $$;
 
--- Resends one event, in place of its retry if it waits for one, and returns whether it did. It does not if the event is
--- on its way already, or if it has had a binding since `p_seen_binding`: then someone else has resent it.
+-- Resends one event, in place of its retry if it waits for one, and returns whether it did. It does not if the event has
+-- had a binding since `p_seen_binding`, or if one is about to be sent anyway. A first binding whose request is out does
+-- not stop it, because whoever asks may just have seen that request arrive.
 create or replace function webhooks.resend_one(p_endpoint_key integer, p_seq bigint, p_seen_binding bigint)
 returns boolean language plpgsql as $$
 declare
   v_now timestamptz := clock();
-  v_bindings record;
+  v_pending record;
 begin
-  select max(id) as last_id, array_agg(id) filter (where state = 'pending') as pending_ids into v_bindings
-  from bindings_of(p_seq) where endpoint_key = p_endpoint_key;
-  if v_bindings.last_id > p_seen_binding or exists (
-    select from unnest(v_bindings.pending_ids) as pending (id)
-    where not (
-      select waits_for_retry(b, v_now) from open_bindings b where endpoint_key = p_endpoint_key and b.id = pending.id))
-  then
+  select array_agg(pending_id) filter (where waits_for_retry(b, v_now)) as waiting_ids,
+         bool_or(not waits_for_retry(b, v_now) and (is_resend or not is_in_flight(p_endpoint_key, pending_id)))
+           as is_on_its_way
+  into v_pending
+  from (select id as pending_id from bindings_of(p_seq) where endpoint_key = p_endpoint_key and state = 'pending') one,
+    lateral (select b, is_resend from open_bindings b where endpoint_key = p_endpoint_key and id = pending_id offset 0) found;
+  if v_pending.is_on_its_way or (select last_binding from standing_of(p_endpoint_key, p_seq)) > p_seen_binding then
     return false;
   end if;
-  perform cancel_bindings(p_endpoint_key, v_bindings.pending_ids, 'resent');
+  perform cancel_bindings(p_endpoint_key, v_pending.waiting_ids, 'resent');
   perform resend_events(p_endpoint_key, array[p_seq]);
   return true;
 end $$;

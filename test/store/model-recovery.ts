@@ -12,6 +12,8 @@ export async function recoveryModel(world, state) {
   const isPending = (binding) => binding.state === 'pending';
   const isWaiting = (binding) => isPending(binding) && binding.dueAt > state().now && !binding.doubt;
 
+  const eventsOf = (bindings) => state().events.filter((event) => bindings.some((one) => one.event === event));
+
   /** What a bulk resend would take: the missed events, those that passed the endpoint by, or a range. */
   function toResend(endpoint, { since, whileDisabled, includePending }) {
     const unaccepted = committed().filter(
@@ -25,7 +27,7 @@ export async function recoveryModel(world, state) {
     const waiting = state().bindings.filter(
       (one) => includePending && one.endpoint === endpoint && unaccepted.includes(one.event) && isWaiting(one),
     );
-    return { ended, waiting, count: ended.length + waiting.length };
+    return { ended, waiting, count: ended.length + eventsOf(waiting).length };
   }
 
   const countOf = async (endpoint, asked) =>
@@ -58,13 +60,16 @@ export async function recoveryModel(world, state) {
     const { ended, waiting, count } = toResend(endpoint, asked);
     expect((await totalResent(endpoint)) - before).toBe(count);
     if (!meanwhile) expect(count).toBe(counted);
-    for (const event of ended) add(endpoint, event);
-    for (const binding of waiting) add(endpoint, end(binding, 'cancelled').event);
+    for (const event of ended) add(endpoint, event).isResend = true;
+    for (const binding of waiting) end(binding, 'cancelled');
+    for (const event of eventsOf(waiting)) add(endpoint, event).isResend = true;
 
     // It also claims the events that it would have taken had their ledger committed.
     for (const event of state().events) {
-      if (asked.whileDisabled ? event.passedBy.has(endpoint) : event.createdAt >= asked.since)
+      if (asked.whileDisabled ? event.passedBy.has(endpoint) : event.createdAt >= asked.since) {
+        if (event.owed.get(endpoint) !== 'pending') event.claimedBy.add(endpoint);
         event.owed.set(endpoint, 'pending');
+      }
     }
   }
 
@@ -78,11 +83,12 @@ export async function recoveryModel(world, state) {
       expect(refusal).toBe(event.isVoided ? 'event_voided' : undefined);
       if (refusal) return;
 
-      const isSent = (seen ?? made.at(-1)) === made.at(-1) && made.filter(isPending).every(isWaiting);
+      const isOnItsWay = (one) => isPending(one) && !isWaiting(one) && (one.isResend || !state().isOut(one));
+      const isSent = (seen ?? made.at(-1)) === made.at(-1) && !made.some(isOnItsWay);
       expect(JSON.parse(body).count).toBe(Number(isSent));
       if (!isSent) return;
-      for (const binding of made.filter(isPending)) end(binding, 'cancelled');
-      add(endpoint, event);
+      for (const binding of made.filter(isWaiting)) end(binding, 'cancelled');
+      add(endpoint, event).isResend = true;
     },
 
     async resendRange(index, choice) {

@@ -62,12 +62,20 @@ export async function createModel(driver, scopeId) {
   function newEvent() {
     const owed = new Map(endpoints.filter(({ fields }) => fields.enabled).map((endpoint) => [endpoint, 'pending']));
     const passedBy = new Set(endpoints.filter((endpoint) => !owed.has(endpoint)));
-    events.push({ id: `evt_${++published}`, owed, passedBy, acceptedBy: new Set(), createdAt: now });
+    events.push({
+      id: `evt_${++published}`,
+      owed,
+      passedBy,
+      acceptedBy: new Set(),
+      claimedBy: new Set(),
+      createdAt: now,
+    });
     return events.at(-1);
   }
 
+  const isOut = (binding) => Boolean(binding.doubt || holder?.out.some((one) => one.binding === binding));
   const world = { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed };
-  const recovery = await recoveryModel(world, () => ({ now, events, bindings }));
+  const recovery = await recoveryModel(world, () => ({ now, events, bindings, isOut }));
 
   const steps = {
     ...recovery.steps,
@@ -97,6 +105,8 @@ export async function createModel(driver, scopeId) {
       await steps.begin(sender, choice);
       const moved = holder.out[0]?.binding.endpoint;
       if (!moved) return;
+      if (choice % 5 === 0)
+        await steps.resendOne(endpoints.indexOf(moved), committed().indexOf(holder.out[0].binding.event));
       await steps.put(endpoints.indexOf(moved), 3);
       if (choice % 3 === 0) await steps.chores();
       const accept = () => steps.finish(sender, 0, 200);
@@ -130,7 +140,8 @@ export async function createModel(driver, scopeId) {
       for (const endpoint of endpoints) {
         const fresh = unbound.filter((event) => !event.isVoided && bindingsOf(endpoint, event).length === 0);
         for (const event of fresh) if (event.owed.get(endpoint) === 'cancelled') end(add(endpoint, event), 'cancelled');
-        for (const event of fresh) if (event.owed.get(endpoint) === 'pending') add(endpoint, event);
+        for (const event of fresh)
+          if (event.owed.get(endpoint) === 'pending') add(endpoint, event).isResend = event.claimedBy.has(endpoint);
       }
       for (const event of unbound) event.boundAt = now;
     },

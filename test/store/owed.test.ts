@@ -69,6 +69,24 @@ test('resending an event that waits for a retry replaces that retry', async ({ d
   expect(await driver.deliveries(endpoint)).toMatchObject([{ reason: 'resent' }, { state: 'delivered' }]);
 });
 
+test('an event that is due is not copied, and one whose first request is out is copied once', async ({ driver }) => {
+  const endpoint = await driver.create();
+  await driver.publish('paid');
+  const resent = async () => JSON.parse((await driver.redeliver(endpoint, { eventId: 'paid' })).body).count;
+  const lease = await driver.lease();
+  expect(await resent()).toBe(0);
+  await lease.begin(lease.bindings);
+  expect(await resent()).toBe(1);
+  const copies = await lease.begin((await lease.take()).filter(({ id }) => id === 2));
+  expect(await resent()).toBe(0);
+
+  // Both fail, and it is still one event.
+  await lease.finish([...lease.bindings, ...copies], 500);
+  expect(await owed(driver, endpoint)).toEqual({ missed: 1, range: 1 });
+  await resendAll(driver, endpoint);
+  expect(await driver.counts(endpoint)).toEqual(counts({ cancelled: 2, pending: 1 }));
+});
+
 test('what passed a disabled endpoint by is remembered through many cycles, and sent once in steps', async ({
   driver,
 }) => {
