@@ -55,13 +55,16 @@ describe('the back-office client', () => {
     const count = async () => (await backOffice.deliveries(id, { event_id: 'dep_1', cursor: null })).items.length;
     const resend = () => backOffice.redeliver({ id, version: 1, event_id: 'dep_1' }, stepUp);
     await merchant.publish('dep_1');
-    await expect.poll(count).toBe(1);
+    // An event that is about to be sent is not copied, so each step waits for the deliveries before it.
+    const delivered = async () => (await backOffice.deliveries(id, { state: 'delivered' })).items.length;
+    await expect.poll(delivered).toBe(1);
 
     isCut = true;
     await expect(resend()).rejects.toMatchObject({ name: 'BackOfficeError', code: 'no_answer' });
     isCut = false;
     await resend();
     expect(await count()).toBe(2);
+    await expect.poll(delivered).toBe(2);
     await resend();
     expect(await count()).toBe(3);
   });
