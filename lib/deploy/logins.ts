@@ -70,7 +70,7 @@ async function applySettings(client: pg.Client, statements: string, log: Log): P
   } catch (error) {
     if ((error as pg.DatabaseError).code !== INSUFFICIENT_PRIVILEGE) throw error;
     await client.query('rollback to settings');
-    log.warn({ statements }, 'role settings not applied: log in as the role and run these statements');
+    log.warn({ statements, remedy: 'Log in as the role and run these statements.' }, 'role settings not applied');
   }
 }
 

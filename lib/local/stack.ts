@@ -21,7 +21,7 @@ import { readStatus } from '../store/on-call.ts';
 import { activateKey } from '../store/signing-keys.ts';
 import { mountDoctorAliases, type SelfChecks } from './aws/doctor-aliases.ts';
 import { emulatorKeys, emulatorQueues, refuseEmulatorsPair } from './aws/emulator.ts';
-import { type LocalEventBus, startEventBus } from './aws/event-bus.ts';
+import { type BusEvent, type LocalEventBus, startEventBus } from './aws/event-bus.ts';
 import { type Gateway, startGateway } from './aws/gateway.ts';
 import { startIntakeQueue } from './aws/intake-queue.ts';
 import { builtInKeys, ensureKey, type KeySource } from './aws/key-source.ts';
@@ -65,6 +65,7 @@ export interface StackOptions extends Omit<RoleOptions, 'warn'> {
   logLevel?: 'info' | 'warn' | 'silent';
   /** Sees what reaches the built-in receiver. */
   onArrival?: OnArrival;
+  onNotice?(notice: BusEvent): void;
   /** Abandons the start, and undoes what there is of it. */
   signal?: AbortSignal;
 }
@@ -120,7 +121,7 @@ async function assemble(options: StackOptions, teardown: Teardown): Promise<Loca
   const replacementKid = await ensureKey(as.operator, keys);
   const signing = setUpLocalSigning(databaseUrl, keys, options.signing ?? 'kms');
   await (hasEmulatorKms ? signing.catch(refuseEmulatorsPair) : signing);
-  const eventBus = teardown.add(await startEventBus());
+  const eventBus = teardown.add(await startEventBus(options.onNotice));
   const receiver = teardown.add(await startReceiver(origin, options.onArrival ?? (() => {})));
   const internet = teardown.add(await startInternet(receiver.port));
   const issuer = await createIssuer(origin);

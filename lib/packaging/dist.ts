@@ -4,7 +4,12 @@ import { bundlePage } from '../reference-page/server/page-files.ts';
 import { assetPath } from '../runtime/assets.ts';
 import { bundleLambdas, NODE_BUNDLE } from './lambda-bundles.ts';
 
-export const CLIENTS = ['lib/client/verify.ts', 'lib/client/publish.ts', 'lib/client/back-office.ts'];
+export const CLIENTS = [
+  'lib/client/verify.ts',
+  'lib/client/publish.ts',
+  'lib/client/back-office.ts',
+  'lib/client/notices.ts',
+];
 export const TESTING = 'lib/local/testing.ts';
 export const CONSTRUCT = 'lib/stack/index.ts';
 

@@ -20,6 +20,7 @@ test('the commands that npm start prints deliver an event, and SIGTERM to npm le
       .map((line) => JSON.parse(line)),
   ).toMatchObject([{ version: 1 }, { results: [{ status: 'accepted' }] }, { sender: { status: 'healthy' } }]);
   await expect.poll(() => npm.stdout).toMatch(/received deposit.settled evt_\d+, attempt 1, signature verified/);
+  await expect.poll(() => npm.stdout).toMatch(/^notice endpoint.changed {.*"host":"hooks.merchant.co"/m);
 
   expect(npm.leftovers()).not.toEqual([]);
   npm.child.kill('SIGTERM');

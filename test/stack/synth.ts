@@ -46,6 +46,7 @@ export function synthesise(settings = {}) {
   }
 
   return {
+    webhooks: stack.node.findChild('Webhooks'),
     directory: assembly.directory,
     template,
     messages,

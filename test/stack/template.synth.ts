@@ -9,6 +9,7 @@ import { OUTAGES, SENDER_LIMITS } from '../../lib/contract/delivery.ts';
 import { problemSchema } from '../../lib/contract/problems.ts';
 import { API_ROUTES } from '../../lib/contract/routes.ts';
 import { FUNCTION_NAMES } from '../../lib/stack/function-names.ts';
+import { tableOf } from '../support/monitoring-page.ts';
 import { brokenLinks } from './links.ts';
 import { afterMigration, unorderedWithMigration } from './order.ts';
 import { changesFrom } from './released.ts';
@@ -364,6 +365,14 @@ describe('monitoring', () => {
     });
     expect(ComparisonOperator).toBe('GreaterThanThreshold');
     expect(value > Threshold).toBe(fires);
+  });
+
+  test('docs/monitoring.md lists every metric with its statistic, and the dashboard shows each', () => {
+    const { metrics } = stack.webhooks;
+    const names = propertiesOf('Logs::MetricFilter').map((filter) => filter.MetricTransformations[0].MetricName);
+    expect(tableOf('Metrics')).toEqual(Object.fromEntries(names.map((name) => [name, metrics[name].statistic])));
+    const shown = JSON.stringify([propertiesOf('CloudWatch::Dashboard'), alarms]).replaceAll('\\', '');
+    expect(names.filter((name) => !shown.includes(`"${name}"`))).toEqual([]);
   });
 
   test('a snapshot that stays open for ten minutes alarms', () => {

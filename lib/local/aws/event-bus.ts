@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { z } from 'zod';
+import { NOTICE_SOURCE } from '../../contract/delivery.ts';
 import { AwsError, type AwsService, localClientConfig, startAwsService } from './service.ts';
 
 const BUS_NAME = 'paygate-webhooks';
@@ -31,7 +32,7 @@ export interface LocalEventBus extends AwsService {
 }
 
 /** EventBridge's `PutEvents` and `DescribeEventBus`. */
-export async function startEventBus(): Promise<LocalEventBus> {
+export async function startEventBus(onNotice?: (notice: BusEvent) => void): Promise<LocalEventBus> {
   const service = await startAwsService({
     DescribeEventBus() {
       if (bus.isGone) throw new AwsError('ResourceNotFoundException', `Event bus ${BUS_NAME} does not exist.`);
@@ -42,6 +43,7 @@ export async function startEventBus(): Promise<LocalEventBus> {
         const event = { source: Source, type: DetailType, detail: JSON.parse(Detail) };
         if (bus.failsEntry?.(event)) return { ErrorCode: 'InternalFailure' };
         if (!bus.isGone) bus.events.push(event);
+        if (Source === NOTICE_SOURCE) onNotice?.(event);
         return { EventId: randomUUID() };
       });
       return { Entries, FailedEntryCount: Entries.filter((result) => result.ErrorCode).length };

@@ -1,5 +1,6 @@
 import type { Stack } from 'aws-cdk-lib';
 import { createBackOffice } from 'paygate-webhooks/back-office';
+import type { Notice } from 'paygate-webhooks/notices';
 import { createSqlPublisher, type StandardEventType, type Transaction } from 'paygate-webhooks/publish';
 import { PaygateWebhooks } from 'paygate-webhooks/stack';
 import { startWebhooks } from 'paygate-webhooks/testing';
@@ -31,4 +32,10 @@ export async function useAll(stack: Stack, transaction: Transaction, scopeId: st
   new PaygateWebhooks(stack, 'Right', { identity, origins: [], limits: { retentionDays: 90 } });
   // @ts-expect-error
   new PaygateWebhooks(stack, 'Wrong', { identity: { ...identity, claims: { role: 'roles' } }, origins: [] });
+}
+
+export function hostOf(notice: Notice): string {
+  if (notice['detail-type'] === 'endpoint.failing') return notice.detail.routes.deposit.host;
+  // @ts-expect-error
+  return notice.detail.failing_since;
 }
