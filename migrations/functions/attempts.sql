@@ -89,8 +89,7 @@ begin
   select array_agg(endpoint_key) filter (where state is null) as endpoint_keys,
          array_agg(id) filter (where state is null) as ids, array_agg(number) filter (where state is null) as numbers,
          note_missed(array_agg(endpoint_key) filter (where state = 'failed'),
-                     array_agg(id) filter (where state = 'failed'),
-           array_agg(event_seq) filter (where state = 'failed'))::text,
+                     array_agg(event_seq) filter (where state = 'failed'))::text,
          count(case when state = 'failed' then notify(endpoint_key, 'delivery.failed', jsonb_build_object(
            'delivery_id', id::text, 'event_id', (select e.id from events e where seq = event_seq),
            'reason', reason, 'attempts', number, 'http_status', http_status, 'failure', failure))::text end)

@@ -28,10 +28,10 @@ begin
     select id, event_seq, bound_at, cancelled_at, endpoint_key, version, 'cancelled', is_test, is_resend, reason
     from swept, cancellation_after(p_endpoint.key, swept.version)
   )
-  select array_agg(endpoint_key) as endpoint_keys, array_agg(id) as ids, array_agg(event_seq) as seqs into v_swept
+  select array_agg(endpoint_key) as endpoint_keys, array_agg(event_seq) as seqs into v_swept
   from swept where not is_test;
 
-  perform note_missed(v_swept.endpoint_keys, v_swept.ids, v_swept.seqs);
+  perform note_missed(v_swept.endpoint_keys, v_swept.seqs);
   update endpoints set swept_through = v_through where key = p_endpoint.key;
 end $$;
 

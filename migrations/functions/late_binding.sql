@@ -15,8 +15,7 @@ begin
   insert into ended_bindings (id, event_seq, bound_at, ended_at, endpoint_key, version, state, is_test, reason)
   select v_last_before + position, seq, v_now, v_now, p_endpoint_key, version, 'cancelled', false, 'endpoint_disabled'
   from unnest(p_seqs, p_versions) with ordinality as given (seq, version, position);
-  perform note_missed(array_agg(p_endpoint_key), array_agg(v_last_before + position), array_agg(seq))
-  from unnest(p_seqs) with ordinality as given (seq, position);
+  perform note_missed(array_fill(p_endpoint_key, array[v_count]), p_seqs);
 end $$;
 
 -- Decides which of these events the endpoint gets. An event became owed to it when it was published, if the endpoint

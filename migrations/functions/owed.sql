@@ -33,7 +33,7 @@ returns boolean language sql stable as $$
 $$;
 
 -- Whatever ends bindings without delivering them calls this, with their endpoints locked, to keep `missed_events`.
-create or replace function webhooks.note_missed(p_endpoint_keys integer[], p_ids bigint[], p_seqs bigint[])
+create or replace function webhooks.note_missed(p_endpoint_keys integer[], p_seqs bigint[])
 returns void language plpgsql as $$
 begin
   insert into missed_events (endpoint_key, binding_id, event_seq, created_at)
