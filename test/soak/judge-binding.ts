@@ -1,13 +1,18 @@
-import { dataOf, hasLimit, pathOf, SUCCESS } from './merchants.ts';
+import { dataOf, hasLimit, isAwkward, isBad, pathOf, SUCCESS } from './merchants.ts';
 
 // From the specification, and not from the code that is being judged.
 const DELAYS_S = [0, 10, 60, 300, 1_800, 7_200, 21_600, 43_200, 86_400, 86_400, 86_400];
 // From a receiver's answer until the sender has read it, and until it is stored, on a busy machine.
 const UNREAD_MS = 1_000;
 const UNRECORDED_MS = 5_000;
+// A sender takes up to five seconds to learn whether a failure was the fault of its own network.
+const VERDICT_MS = 6_000;
 const ROUNDING_MS = 2;
 // A move of the clock is noted this much, at most, before it commits.
 const MOVING_MS = 100;
+
+/** What history must say of a request that got no status. */
+const FAILURES = { reset: 'connection', hang: 'timeout' };
 
 const urlNumberOf = (request) => Number(request.path.split('/')[2]);
 export const succeeded = (request) => SUCCESS.includes(request.answer);
@@ -32,6 +37,10 @@ export const wasCutOff = ({ arrivedAt, answeredAt }, { networkBreaks }) =>
 /** The sender got no answer while its own network was broken, so it spends no attempt and makes the same one again. */
 const isUncounted = (request, record) =>
   wasCutOff(request, record) ||
+  (request.answer === 'hang' &&
+    [...record.networkBreaks, ...record.withoutDns].some(
+      ({ from, to }) => request.arrivedAt < to + UNREAD_MS && request.answeredAt > from - VERDICT_MS,
+    )) ||
   (request.answer === 'reset' &&
     record.networkBreaks.some(({ from, to }) => isWithin(request.answeredAt, from - 2 * UNREAD_MS, to)));
 
@@ -53,7 +62,8 @@ export function* reachesOrEnds({ event, endpoint, requests, deliveries: [deliver
   if (state === 'pending') yield 'is still pending';
   if (state === 'delivered' && !requests.some(succeeded)) yield 'counts as delivered, and no receiver accepted it';
   if (state === 'failed') {
-    if (hasLimit(endpoint.kind)) yield 'failed at a healthy receiver with a limit';
+    const isAcceptable = isAwkward(endpoint.kind) ? !isBad(endpoint.kind, event.type) : hasLimit(endpoint.kind);
+    if (isAcceptable) yield 'failed at a receiver that works';
     const isExhausted = reason === 'attempts_exhausted' && attempts.length === DELAYS_S.length;
     if (!isExhausted && !(reason === 'gone' && requests.at(-1)?.answer === 410)) yield `failed without cause`;
   }
@@ -98,7 +108,9 @@ export function* keepsToSchedule({ event, endpoint, requests, deliveries }, reco
     const metStep = ({ from, to }) =>
       [previous.answeredAt, request.arrivedAt].some((moment) => isWithin(moment, from - UNRECORDED_MS, to));
     if (record.clockSteps.some(metStep)) continue;
-    const waitedMs = clockAt(request.arrivedAt) - clockAt(previous.answeredAt - MOVING_MS);
+    // A frozen sender's hanging request stays open after the database has ended that attempt.
+    const endedAt = previous.answer === 'hang' ? previous.arrivedAt : previous.answeredAt;
+    const waitedMs = clockAt(request.arrivedAt) - clockAt(endedAt - MOVING_MS);
     if (waitedMs + ROUNDING_MS < DELAYS_S[request.attempt - 1] * 1_000) yield `attempt ${request.attempt} came early`;
   }
 }
@@ -117,7 +129,7 @@ export function* keepsItsBytes({ event, requests, firstBody }) {
 export function* isInHistory({ requests, deliveries: [delivery] }, record) {
   for (const { attempt, answer } of requests.filter((request) => !isUncounted(request, record))) {
     const { http_status, failure } = delivery?.attempts.find(({ number }) => number === attempt) ?? {};
-    const agrees = answer === 'reset' ? failure === 'connection' : http_status === answer;
+    const agrees = answer in FAILURES ? failure === FAILURES[answer] : http_status === answer;
     if (!agrees && failure !== 'interrupted') yield `attempt ${attempt} got ${answer}, and history says ${failure}`;
   }
 }
@@ -139,7 +151,7 @@ export function* paysForNoFaultOfOurs({ endpoint, requests, deliveries: [deliver
       refused_address: endpoint.kind === 'private',
       dns: endpoint.kind === 'nameless' && withoutDns.some(({ from, to }) => isWithin(startedAt, from, to + UNREAD_MS)),
       connection: request?.answer === 'reset',
-      timeout: false,
+      timeout: request?.answer === 'hang',
     };
     if (!(isExplained[failure] ?? request !== undefined)) {
       yield `attempt ${number} at ${started_at} was spent on a ${failure} of ours`;

@@ -1,7 +1,10 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import { BINDING_STATES } from '../../lib/contract/delivery.ts';
 import * as rules from './judge-binding.ts';
-import { ADDRESSES, hasLimit } from './merchants.ts';
+import { ADDRESSES, hasLimit, isAwkward, isBad } from './merchants.ts';
+
+// An awkward server's good events may wait this much longer than any event waited for a steady server.
+const STARVED_SECONDS = 30;
 
 const PROMISES = {
   'every event arrives, or ends for a recorded reason': rules.reachesOrEnds,
@@ -58,12 +61,26 @@ function whenOf(requests) {
     .join('');
 }
 
+/** How many seconds between two moments saw any request arrive. The others were a fault's, and starved no one. */
+function workingSecondsOf(requests) {
+  const secondOf = (moment) => Math.floor(moment / 1_000);
+  const working = new Set(requests.map(({ arrivedAt }) => secondOf(arrivedAt)));
+  return (from, to) => {
+    let count = 0;
+    for (let second = secondOf(from); second < secondOf(to); second++) if (working.has(second)) count++;
+    return count;
+  };
+}
+
 /** Holds what the receivers saw against what was published, and against what the service says of itself. */
 export function judge(record, histories, clockAt) {
   const verdicts = Object.entries(PROMISES).map(([promise, rule]) => ({ promise, rule, breaches: [] }));
   const [arrival, , bytes, history, ourFaults, privacy] = verdicts.map(({ breaches }) => breaches);
   const figures = { bindings: 0, delivered: 0, failed: 0, cancelled: 0, lost: 0, repeated: 0, cutOff: 0 };
   const limited = { bindings: 0, requests: 0 };
+  /** For each kind, the longest that a good event waited for its first request. */
+  const longestWaits = {};
+  const workingSeconds = workingSecondsOf(record.requests);
 
   const firstBodies = new Map(record.requests.toReversed().map(({ eventId, body }) => [eventId, body]));
   const unclaimed = grouped(record.requests, ({ host, eventId }) => `${eventId} for ${host}`);
@@ -90,6 +107,10 @@ export function judge(record, histories, clockAt) {
       const accepted = requests.filter(rules.succeeded);
       if (arrival.length > arrivalBreaches && accepted.length === 0) figures.lost++;
       for (const request of accepted.slice(0, -1)) figures[rules.wasCutOff(request, record) ? 'cutOff' : 'repeated']++;
+      if (requests.length > 0 && !isBad(endpoint.kind, event.type)) {
+        const waited = workingSeconds(event.doneAt, requests[0].arrivedAt);
+        longestWaits[endpoint.kind] = Math.max(longestWaits[endpoint.kind] ?? 0, waited);
+      }
       if (hasLimit(endpoint.kind)) {
         limited.bindings += deliveries.length;
         limited.requests += requests.length;
@@ -102,6 +123,11 @@ export function judge(record, histories, clockAt) {
   if (record.dials[ADDRESSES.private] > 0) privacy.push(`${ADDRESSES.private} was dialled`);
   for (const leak of record.leaks) privacy.push(`a secret is in the ${leak}`);
   for (const [place, count] of Object.entries(record.searched)) if (count === 0) privacy.push(`saw no ${place}`);
-  verdicts.push({ promise: 'and no deadlock', breaches: record.deadlocks });
-  return { verdicts, figures: { ...figures, limited } };
+  const waits = Object.entries(longestWaits).filter(([kind]) => kind === 'steady' || isAwkward(kind));
+  const starved = waits.filter(([, seconds]) => seconds > (longestWaits.steady ?? 0) + STARVED_SECONDS);
+  verdicts.push(
+    { promise: 'no server that works is starved', breaches: starved.map(([kind, wait]) => `${kind} waited ${wait} s`) },
+    { promise: 'and no deadlock', breaches: record.deadlocks },
+  );
+  return { verdicts, figures: { ...figures, limited, waits } };
 }

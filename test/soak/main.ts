@@ -46,6 +46,7 @@ async function soak() {
   phase = 'publishing through faults';
   await publishThroughFaults(service, record, options);
   phase = 'moving the clock through the retries';
+  await service.receiver.call('stopHanging');
   await drain(service, record);
 
   phase = 'judging';

@@ -11,7 +11,7 @@ export function progress(record, phase, seconds) {
 }
 
 export function report(record, { verdicts, figures }, seconds) {
-  const { bindings, delivered, failed, cancelled, lost, repeated, cutOff, limited } = figures;
+  const { bindings, delivered, failed, cancelled, lost, repeated, cutOff, limited, waits } = figures;
   return [
     '\nFaults',
     ...Object.keys(record.faults)
@@ -23,6 +23,7 @@ export function report(record, { verdicts, figures }, seconds) {
       `  ${breaches.length === 0 ? 'kept  ' : `BROKEN ${number(breaches.length)} times:`} ${promise}`,
       ...breaches.slice(0, EXAMPLES).map((breach) => `           ${breach}`),
     ]),
+    `\nLongest wait for a first request, outside outages: ${waits.map(([kind, wait]) => `${kind} ${wait} s`).join(', ')}`,
     '\nMeasured, and not judged',
     ...record.waits.map(
       ({ what, ms, targetMs }) => `  ${what} waited ${(ms / 1_000).toFixed(1)} s (target ${targetMs / 1_000} s)`,

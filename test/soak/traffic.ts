@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EVENT_TYPES } from '../../lib/contract/delivery.ts';
 import { publishBatch } from '../../lib/store/events.ts';
-import { dataOf, pathOf, seeded } from './merchants.ts';
+import { BAD_TYPE, dataOf, GOOD_TYPE, KINDS, pathOf, seeded } from './merchants.ts';
 
 const BURST = 20;
 const RARE_BURST = 2;
@@ -26,11 +26,16 @@ export function createLedger({ database, until, pause }, record, seed) {
   }
   const scopes = scopesInTurn();
 
+  function typeFor({ kind }, isOpening) {
+    if (!KINDS[kind].onBad) return EVENT_TYPES[serial % 3];
+    return isOpening && serial % 2 === 0 ? BAD_TYPE : GOOD_TYPE;
+  }
+
   /** One event for each of these scopes. */
-  async function publishTo(chosen) {
+  async function publishTo(chosen, { isOpening = false } = {}) {
     const events = chosen.map((scope) => {
       serial++;
-      return { id: `evt_${serial}`, serial, type: EVENT_TYPES[serial % 3], scope };
+      return { id: `evt_${serial}`, serial, type: typeFor(scope, isOpening), scope };
     });
     const offered = events.map(({ id, serial, type, scope }) => ({
       scopeId: scope.id,
@@ -51,8 +56,10 @@ export function createLedger({ database, until, pause }, record, seed) {
    * traffic to meet, and what they leave is published at once. So a slow run has more events than were asked for.
    */
   async function flow(count, expectedMs, isOver) {
+    const opening = record.scopes.flatMap((scope) => Array(KINDS[scope.kind].opening ?? 0).fill(scope));
+    await publishTo(opening, { isOpening: true });
     const startedAt = Date.now();
-    const planned = count - Math.min(count / 10, 500);
+    const planned = Math.max(count / 2, count - opening.length - Math.min(count / 10, 500));
     for (let done = 0; !isOver() || serial < count; ) {
       const ms = Date.now() - startedAt;
       const due = planned * Math.min(1, ms / expectedMs) + (TRICKLE_PER_SECOND * Math.max(0, ms - expectedMs)) / 1_000;
@@ -68,7 +75,7 @@ export function createLedger({ database, until, pause }, record, seed) {
 
 /** One PUT, offered under the same idempotency key until it has its receipt. */
 export async function change({ database, until }, endpoint, wanted = {}) {
-  const before = endpoint.changes.at(-1) ?? { enabled: true, urlNumber: 1 };
+  const before = endpoint.changes.at(-1) ?? { enabled: true, urlNumber: endpoint.firstUrlNumber };
   const { enabled, urlNumber } = { ...before, ...wanted };
   const request = {
     scope_id: endpoint.scopeId,

@@ -2,7 +2,7 @@ import { ADDRESSES } from '../merchants.ts';
 
 // A sender gives up on the way out after five seconds.
 const CONTROL_FAULT_MS = 6_000;
-// Long enough to be an outage, and short enough for the answers to arrive within their attempts' 15 seconds.
+// Short enough for the answers to arrive within their attempts' 15 seconds.
 const SILENCE_MS = 10_000;
 
 async function breakNetwork({ fleet, record, watchOutage }, faults) {
@@ -34,14 +34,21 @@ const controlFault = (control) => ({
 export const NETWORK_FAULTS = {
   'resolver-down': { seconds: 9, make: (tools) => breakNetwork(tools, { resolver: 'down' }) },
 
-  /** As when packets are dropped: no new connection is made, and the open ones go on afterwards. Nothing may repeat. */
+  /**
+   * As when packets are dropped: no new connection is made, and the open ones go on afterwards. Nothing may repeat, and
+   * the back-office must learn of it although nothing ever fails outright.
+   */
   'way-out-silent': {
     seconds: 12,
-    async make({ fleet, receiver, record, holdRequest }) {
-      await holdRequest();
+    async make({ fleet, receiver, record, database, holdRequest, watchOutage, until }) {
+      const { scope } = await holdRequest();
       const from = Date.now();
       await fleet.setFaults({ wayOut: 'silent' });
-      await receiver.call('holdAnswers', SILENCE_MS);
+      await Promise.all([receiver.call('holdAnswers', SILENCE_MS), watchOutage('dns_policy_unavailable')]);
+      await until("a merchant's health to show the outage", async () => {
+        const { sender } = await database.as.read_api.call('read_integrations', scope.id);
+        return sender.status === 'unavailable' && sender.reason === 'dns_policy_unavailable';
+      });
       await fleet.setFaults();
       record.networkBreaks.push({ from, to: Date.now() });
     },

@@ -7,7 +7,7 @@ export function createTools(service, record, ledger) {
     ...service,
     record,
     ledger,
-    scopesOf: (kind) => record.scopes.filter((scope) => scope.endpoints[0].kind === kind),
+    scopesOf: (kind) => record.scopes.filter((scope) => scope.kind === kind),
     untilOutage: (reason) => until(`the outage ${reason}`, async () => (await gauges()).outage === reason),
 
     /** Has a steady receiver keep its next request waiting, and resolves with that request's sender and scope. */

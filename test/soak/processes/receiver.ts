@@ -1,8 +1,9 @@
 import { createPublicKey, verify } from 'node:crypto';
+import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listenOnLoopback } from '../../../lib/local/network/loopback.ts';
-import { KINDS, kindOf, SECRET } from '../merchants.ts';
+import { isBad, KINDS, kindOf, SECRET } from '../merchants.ts';
 import { serve, settings, tell } from './parent.ts';
 
 const HOLD_MS = 2_000;
@@ -15,11 +16,16 @@ const keys = new Map(
 );
 let seen = [];
 let onNextRequest = null;
+let mayHang = true;
 let silence = Promise.resolve();
 const loads = new Map();
 
 /** Whether a server with a limit takes this request. If it does, the request counts in `load.atOnce`. */
-function admits({ atOnce = Number.POSITIVE_INFINITY, perSecond }, load) {
+function admits({ atOnce = Number.POSITIVE_INFINITY, perSecond, quota }, load) {
+  if (quota) {
+    if (Date.now() >= load.renewsAt) [load.used, load.renewsAt] = [0, Date.now() + quota.seconds * 1_000];
+    if (load.used++ >= quota.requests) return false;
+  }
   if (perSecond) {
     const now = performance.now();
     load.recent = load.recent.filter((at) => now - at < 1_000);
@@ -31,19 +37,22 @@ function admits({ atOnce = Number.POSITIVE_INFINITY, perSecond }, load) {
   return true;
 }
 
-async function answerTo({ host, eventId, attempt, wrongSignature }, sender) {
+async function answerTo({ host, eventId, attempt, wrongSignature, body }, sender) {
   if (wrongSignature !== undefined) return 401;
   const kind = KINDS[kindOf(host)];
-  const load = loads.get(host) ?? { atOnce: 0, recent: [] };
+  const load = loads.get(host) ?? { atOnce: 0, recent: [], used: 0, renewsAt: 0 };
   loads.set(host, load);
   if (!admits(kind, load)) return 429;
 
   const isHeld = onNextRequest !== null && kind === KINDS.steady;
   if (isHeld) onNextRequest({ sender, host });
   if (isHeld) onNextRequest = null;
-  if (isHeld || kind.delayMs) await sleep(isHeld ? HOLD_MS : kind.delayMs);
+  const serial = Number(eventId.split('_')[1]);
+  if (isHeld || kind.delayMs) await sleep(isHeld ? HOLD_MS : kind.delayMs(serial));
   load.atOnce--;
-  return kind.answer(Number(eventId.split('_')[1]), attempt);
+  const [, type] = /"type":"([^"]+)/.exec(body);
+  const isMended = kind.onBad === 'hang' && !mayHang;
+  return isBad(kindOf(host), type) && !isMended ? kind.onBad : kind.answer(serial, attempt);
 }
 
 async function receive(sender, freeSince, request, response, body) {
@@ -65,13 +74,17 @@ async function receive(sender, freeSince, request, response, body) {
     wrongSignature: isSigned ? undefined : signature,
   };
   const answer = await answerTo(record, sender);
-  await silence;
+  if (answer !== 'hang') await silence;
+  else if (!socket.destroyed) await once(response, 'close');
   seen.push({ ...record, answer, answeredAt: Date.now() });
-  if (answer === 'reset') return socket.destroy();
+  if (answer === 'reset' || answer === 'hang') return socket.destroy();
   if (!socket.destroyed) freeSince.set(remotePort, Date.now());
   response.statusCode = answer;
   if (answer === 307) response.setHeader('Location', `/${SECRET}/redirected`);
-  if (answer === 429) response.setHeader('Retry-After', '1');
+  if (answer === 429) {
+    const seconds = Math.ceil((loads.get(record.host).renewsAt - Date.now()) / 1_000);
+    response.setHeader('Retry-After', Math.max(1, seconds));
+  }
   response.end(SECRET);
 }
 
@@ -96,6 +109,10 @@ serve({
   async holdAnswers(ms) {
     silence = sleep(ms);
     await silence;
+  },
+  /** A hang takes 15 s of real time, which moving the database's clock cannot shorten. */
+  stopHanging() {
+    mayHang = false;
   },
   flush,
 });
