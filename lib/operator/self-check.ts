@@ -65,7 +65,7 @@ async function checkOutcomes(database: Database): Promise<Finding[]> {
   const failing = outcomes.failingCalls.map(({ call, error, last_at }) => `${call} failed at ${last_at}: ${error}`);
   const stalled = outcomes.stalls.map(
     ({ stage, scopes, scope_id }) =>
-      `${stage} stands still for ${scope_id}${scopes > 1 ? ` and ${scopes - 1} more` : ''}`,
+      `${stage} stands still for ${scope_id}${scopes > 1 ? ` and at least ${scopes - 1} more` : ''}`,
   );
   const moved = outcomes.movedSequences.map(
     ({ name, moved_at }): Finding => ({

@@ -20,6 +20,7 @@ export interface RoleCheck {
 /** Scopes whose work has stood still at one stage for a cause of ours, and one of them. */
 export interface Stall {
   stage: 'binding' | 'sending' | 'recording' | 'resending';
+  /** A lower bound, once it is about 1,000. */
   scopes: number;
   scope_id: string;
 }

@@ -4,6 +4,11 @@
 -- A stall makes one scope `degraded`, and is no outage. An outage would close the fence, so that the work could never
 -- move again, and would hold up every other scope too.
 
+-- Longer than a request or a crash holds work up, and short enough that no merchant is misled for a minute.
+create or replace function webhooks.stall_time() returns interval language sql immutable as $$
+  select interval '45 seconds'
+$$;
+
 -- A sender that dies after each fence leaves nothing overdue, because an attempt in doubt waits its retry delay. So this
 -- looks for an old binding in doubt, on an endpoint that has had no result since.
 create or replace function webhooks.has_lost_results(p_endpoint webhooks.endpoints, p_before timestamptz)
@@ -20,11 +25,11 @@ begin
       and (p_endpoint.last_attempt_at > d.started_at) is not true);
 end $$;
 
--- The stage at which the scope's work has stood still for 45 seconds for a cause of ours, or null.
+-- The stage at which the scope's work has stood still for a cause of ours, or null.
 create or replace function webhooks.stall_of(p_scope_id uuid) returns text language plpgsql as $$
 declare
   v_now timestamptz := clock();
-  v_before timestamptz := v_now - interval '45 seconds';
+  v_before timestamptz := v_now - stall_time();
   v_is_unbound boolean := v_before >= (
     select created_at from events
     where seq = (select first_seq from unbound_events where scope_id = p_scope_id order by first_seq limit 1));
@@ -41,15 +46,27 @@ begin
     from endpoints e where scope_id = p_scope_id and enabled and not is_paused(e));
 end $$;
 
--- How many scopes stand still at each stage, and one of them to look at.
-create or replace function webhooks.count_stalls() returns json language sql as $$
-  select coalesce(json_agg(stalls order by stage), '[]') from (
-    select stage, count(*) as scopes, min(scope_id::text) as scope_id
-    from (
-        select scope_id from webhooks.endpoints
-        where pending > 0 or key in (select endpoint_key from webhooks.resends where state = 'running')
-        union
-        select scope_id from webhooks.unbound_events) with_work,
-      webhooks.stall_of(scope_id) as stage
-    where stage is not null group by stage) stalls
-$$;
+-- How many scopes stand still at each stage, and one of them to look at. It must answer when every merchant is
+-- affected, so it judges only the first 1,000 of each kind of suspect, and `scopes` is then a lower bound.
+create or replace function webhooks.count_stalls() returns json language plpgsql as $$
+declare
+  v_now timestamptz := clock();
+  v_before timestamptz := v_now - stall_time();
+begin
+  return (
+    select coalesce(json_agg(stalls order by stage), '[]') from (
+      select stage, count(*) as scopes, min(scope_id::text) as scope_id
+      from (
+          (select distinct scope_id from unbound_events limit 1000)
+          union
+          (select scope_id from endpoints e
+           where pending > 0 and not is_limited(e, v_now) and oldest_due(generation) <= v_before and not is_paused(e)
+           limit 1000)
+          union
+          select (select scope_id from endpoints where key = endpoint_key) from (
+            (select distinct endpoint_key from doubtful_attempts limit 1000)
+            union
+            (select endpoint_key from resends where state = 'running' order by stepped_at limit 1000)) others) suspects,
+        stall_of(scope_id) as stage
+      where stage is not null group by stage) stalls);
+end $$;

@@ -50,6 +50,7 @@ test('senders that keep dying after the fence degrade the scope, although nothin
     await driver.advance(seconds);
   }
   expect(await driver.health()).toEqual(DEGRADED);
+  expect((await driver.operator.call('read_status')).stalls).toMatchObject([{ stage: 'recording' }]);
   await driver.publish();
   await driver.answer(200);
   expect(await driver.health()).toEqual(HEALTHY);

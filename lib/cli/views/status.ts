@@ -14,7 +14,7 @@ export function statusView(status: Status): string {
       gauges.failing_calls.map(({ call, error, since, last_at }) => [call, error, since, last_at]),
     ),
     table(
-      ['STANDING STILL IN', 'SCOPES', 'SUCH AS'],
+      ['STANDING STILL IN', 'SCOPES, AT LEAST', 'SUCH AS'],
       status.stalls.map(({ stage, scopes, scope_id }) => [stage, scopes, scope_id]),
     ),
     table(
