@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { describeArrival } from '../local/receiver.ts';
 import { type LocalStack, type StackOptions, startStack } from '../local/stack.ts';
-import { printable, printableJsonLine } from './terminal.ts';
+import { printable } from './terminal.ts';
 
 export interface ServeOptions extends StackOptions {
   stateFile?: string;
@@ -24,7 +24,7 @@ export async function serve(
     logLevel: verbose ? 'info' : 'warn',
     logDestination: process.stdout,
     onArrival: (arrival) => console.log(printable(describeArrival(arrival))),
-    onNotice: ({ type, detail }) => console.log(`notice ${type} ${printableJsonLine(detail)}`),
+    onNotice: ({ type, detail }) => console.log(`notice ${type} ${printable(JSON.stringify(detail))}`),
     ...options,
     signal,
   }).catch((error) => {
