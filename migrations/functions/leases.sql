@@ -45,24 +45,56 @@ begin
     where isfinite(due_at)) due;
 end $$;
 
--- Rebuilds these scopes' wake-ups from their open bindings. This is needed when a sender may have taken wake-ups and
--- not acted on them.
-create or replace function webhooks.wake_scopes(p_scope_ids uuid[]) returns void language plpgsql as $$
+-- The same for bindings that may have their wake-ups still. One that is due gets another anyway, since a sender may be
+-- taking the first at this moment.
+create or replace function webhooks.wake_again_for(p_bindings webhooks.open_bindings[])
+returns void language plpgsql as $$
 declare
   v_now timestamptz := clock();
 begin
   perform wake_for(array(
-    select first
-    from (select generation from endpoints where scope_id = any(p_scope_ids) offset 0) e, first_dues(e.generation) first
-    where first.due_at <= v_now or not exists (
+    select b from unnest(p_bindings) b
+    where due_at <= v_now or not exists (
       select from wake_ups w
-      where w.due_at = first.due_at and w.generation = e.generation and w.route = first.route
-        and w.is_repeat = is_repeat(first) offset 0)));
+      where w.scope_id = (select scope_id from endpoints where key = b.endpoint_key) and w.due_at = b.due_at
+        and w.generation = b.generation and w.route = b.route and w.is_repeat = is_repeat(b) offset 0)));
 end $$;
 
--- Takes the due wake-ups of the sender's scopes, and makes a read of the earliest for each lane. An open sender first
--- leases scopes that have due wake-ups and no sender. It leases only 20 in a tick, so that it sees their load before it
--- takes more. It cannot know their routes yet, so their reads ask for the details.
+-- Rebuilds these scopes' wake-ups from their open bindings. This is needed when a sender may have taken wake-ups and
+-- not acted on them. An endpoint that is paused gets them when it is resumed.
+create or replace function webhooks.wake_scopes(p_scope_ids uuid[]) returns void language plpgsql as $$
+begin
+  perform wake_again_for(array(
+    select first
+    from (select generation from endpoints e where scope_id = any(p_scope_ids) and not is_paused(e) offset 0) e,
+      first_dues(e.generation) first));
+end $$;
+
+-- Leases scopes that have wake-ups due in this period and no sender, those that have waited longest first. It leases
+-- only 20 at a time, so that the sender sees their load before it takes more.
+create or replace function webhooks.lease_scopes(p_sender_key bigint, p_from timestamptz, p_until timestamptz)
+returns uuid[] language plpgsql as $$
+declare
+  v_leased uuid[];
+begin
+  with leased as (
+    insert into leases (scope_id, sender_key)
+    select scope_id, p_sender_key from (
+      select scope_id from (
+        select scope_id, due_at from wake_ups w
+        where due_at between p_from and p_until and not exists (select from leases where scope_id = w.scope_id offset 0)
+        order by due_at limit 100) oldest
+      group by scope_id order by min(due_at) limit 20) unleased
+    order by scope_id
+    on conflict do nothing
+    returning scope_id
+  )
+  select array_agg(scope_id) into v_leased from leased;
+  return v_leased;
+end $$;
+
+-- Takes the due wake-ups of the sender's scopes, and makes a read of the earliest for each lane. An open sender also
+-- leases more scopes. It cannot know their routes yet, so their reads ask for the details.
 --
 -- While any snapshot stays open, vacuum cannot remove deleted wake-ups, and every scan must step over them. So most
 -- ticks read only the last two seconds. `o_is_behind` asks the sender to have its next tick read them all.
@@ -71,32 +103,40 @@ create or replace function webhooks.take_wake_ups(
   out o_reads webhooks.lane_reads, out o_is_behind boolean
 ) language plpgsql as $$
 declare
+  c_few constant integer := 300;
   v_now timestamptz := clock();
   v_from timestamptz := case when p_recent_only then v_now - interval '2 seconds' else '-infinity' end;
+  v_due record;
   v_leased uuid[];
+  v_scope_ids uuid[];
 begin
-  if p_sender.is_open then
-    with leased as (
-      insert into leases (scope_id, sender_key)
-      select scope_id, p_sender.key from (
-        select scope_id from (
-          select scope_id, due_at from wake_ups w
-          where due_at between v_from and v_now and not exists (select from leases where scope_id = w.scope_id offset 0)
-          order by due_at limit 2000) oldest
-        group by scope_id order by min(due_at) limit 20) unleased
-      order by scope_id
-      on conflict do nothing
-      returning scope_id
-    )
-    select array_agg(scope_id) into v_leased from leased;
+  -- Usually few wake-ups are due, and we look at them all. When there are more, most may be for other senders or for
+  -- none, so we go from the sender's own scopes to their wake-ups instead.
+  select count(*) > c_few as are_many, bool_or(sender_key is null) as has_unleased,
+         array_agg(place) filter (where sender_key = p_sender.key) as places
+  into v_due
+  from (
+    select ctid as place, (select sender_key from leases where scope_id = w.scope_id) from wake_ups w
+    where due_at between v_from and v_now order by due_at limit c_few + 1) oldest;
+
+  if p_sender.is_open and (v_due.has_unleased or v_due.are_many) then
+    v_leased := lease_scopes(p_sender.key, v_from, v_now);
+  end if;
+  v_scope_ids := v_leased;
+  if v_due.are_many then
+    v_scope_ids := array(select scope_id from leases where sender_key = p_sender.key);
+  end if;
+  if v_scope_ids is not null then
+    v_due.places := v_due.places || array(
+      select place from unnest(v_scope_ids) as own (id),
+        lateral (select ctid as place from wake_ups where scope_id = own.id and due_at <= v_now offset 0) due
+      limit 1000);
+  elsif v_due.places is null then
+    return;
   end if;
 
   with taken as (
-    delete from wake_ups where ctid = any(array(
-      select ctid from wake_ups w
-      where due_at between v_from and v_now
-        and p_sender.key = (select sender_key from leases where scope_id = w.scope_id)
-      order by due_at limit 1000))
+    delete from wake_ups where ctid = any(v_due.places)
     returning *
   )
   select array_agg(scope_id), array_agg(endpoint_key), array_agg(generation), array_agg(route), array_agg(is_repeat),

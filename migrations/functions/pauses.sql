@@ -1,6 +1,12 @@
 -- An operator's pauses: of one endpoint, of one scope or, with a null scope, of all. Events still bind during one, and
 -- no attempt is spent. Each pause is lifted on its own, so resuming all leaves a paused scope paused.
 
+-- Every tick holds this advisory lock in shared mode, and a pause or a resume holds it alone. So no fence commits after a
+-- pause has returned, and no tick discards a wake-up as paused once a resume has counted on it.
+create or replace function webhooks.pause_lock() returns bigint language sql immutable as $$
+  select hashtextextended('webhooks.pause', 0)
+$$;
+
 create or replace function webhooks.all_pauses()
 returns table (scope_id uuid, webhook_id uuid, paused_at text, reason text) language sql stable as $$
   select scope_id, null, webhooks.rfc3339(paused_at), reason from webhooks.pauses
@@ -22,7 +28,9 @@ declare
 begin
   if v_refusal is not null then
     return v_refusal;
-  elsif p_webhook_id is null then
+  end if;
+  perform pg_advisory_xact_lock(pause_lock());
+  if p_webhook_id is null then
     insert into pauses (scope_id, reason) values (p_scope_id, p_reason) on conflict do nothing;
   else
     update endpoints set paused_at = clock(), pause_reason = p_reason
@@ -39,6 +47,7 @@ create or replace function webhooks.resume_delivery(
   p_scope_id uuid, p_webhook_id uuid default null, p_act json default null
 ) returns json language plpgsql as $$
 begin
+  perform pg_advisory_xact_lock(pause_lock());
   if p_webhook_id is null then
     delete from pauses where scope_id is not distinct from p_scope_id;
   else

@@ -6,6 +6,12 @@ create or replace function webhooks.start_scheduler(p_fingerprint text) returns 
   returning to_json(newest)
 $$;
 
+-- Whether a sender can take more scopes. One that has been silent for a second may be dead, and a pointer that has not
+-- been taken in three seconds may be lost, so neither counts.
+create or replace function webhooks.has_room(p_sender webhooks.senders) returns boolean language sql immutable as $$
+  select p_sender.is_open and p_sender.silent_checks <= case when p_sender.state = 'offered' then 6 else 2 end
+$$;
+
 -- A sender is wanted when work is due and none has room. One that is full or about to end also gets a successor, so
 -- that the scopes it gives up do not wait for a Lambda to start.
 create or replace function webhooks.needs_sender(p_most_senders integer) returns boolean language plpgsql as $$
@@ -13,15 +19,15 @@ declare
   v_now timestamptz := clock();
   v_senders record;
 begin
-  -- A pointer that has not been taken in three seconds may be lost, and a sender that has been silent for a second may
-  -- be dead. Neither counts as having room.
-  select count(*) as counted, bool_or(is_open and (state = 'offered' or silent_checks <= 2)) as has_room
-  into v_senders from senders
-  where not is_probe and (state = 'running' or state = 'offered' and silent_checks <= 6);
+  select count(*) as counted, bool_or(has_room(s)) as has_room into v_senders from senders s
+  where not is_probe and (state = 'running' or state = 'offered' and has_room(s));
   if v_senders.has_room or v_senders.counted >= p_most_senders then
     return false;
   end if;
-  return (v_senders.counted > 0 or exists (select from wake_ups where due_at <= v_now)) and sender_outage(null) is null;
+  return (v_senders.counted > 0 or exists (
+    select from wake_ups w
+    where due_at <= v_now and not (select is_paused(e) from endpoints e where key = w.endpoint_key)
+  )) and sender_outage(null) is null;
 end $$;
 
 -- The heartbeat commits with the round's work, so a scheduler whose rounds fail has none.

@@ -26,8 +26,8 @@ begin
     from endpoints e where e.key = p_endpoint_key);
 end $$;
 
--- The next due bindings of each lane, after the place that the sender has read to. Nothing is written: the lease
--- already makes them the sender's. Lanes are read in the order given until the rows or the bytes are used up. `cutAt`
+-- The next due bindings of each lane, after the place that the sender has read to. The lease already makes them
+-- the sender's. Lanes are read in the order given until the rows or the bytes are used up. `cutAt`
 -- is the position of the first read that lost a binding to that, and later ones were not made.
 create or replace function webhooks.read_lanes(
   p_sender_key bigint, p_signing_key smallint, p_reads webhooks.lane_reads, p_most_rows integer, p_most_bytes integer,
@@ -39,6 +39,7 @@ declare
   v_bindings json;
   v_cut_at integer;
   v_details json;
+  v_next open_bindings[];
 begin
   select json_agg(json_build_array(
            position, id, event_seq, to_microseconds(due_at), attempts + 1, is_resend, event_id,
@@ -68,6 +69,19 @@ begin
     window so_far as (rows unbounded preceding)
     limit p_most_rows + 1) due;
 
+  -- A sender that finds nothing more due waits for a wake-up. The next binding's may have been taken already, if the
+  -- clock has since been set back.
+  select array_agg(next) into v_next
+  from unnest(p_reads.generations, p_reads.routes, p_reads.are_repeats)
+      with ordinality as wanted (generation, route, is_repeat, position),
+    lateral (
+      select b as next from lane_bindings(wanted.generation, wanted.route, wanted.is_repeat) b
+      where due_at > v_now order by due_at limit 1) later
+  where position < coalesce(v_cut_at, position + 1);
+  if v_next is not null then
+    perform wake_again_for(v_next);
+  end if;
+
   if true = any(p_reads.need_details) then
     select json_object_agg(position, route_details(endpoint_key, route)) into v_details
     from unnest(p_reads.endpoint_keys, p_reads.generations, p_reads.routes, p_reads.need_details)
@@ -83,7 +97,7 @@ create or replace function webhooks.take_work(
   p_sender webhooks.senders, p_signing_key smallint, p_call webhooks.tick_call
 ) returns json language plpgsql as $$
 declare
-  v_has_wants boolean := (p_call.wants).generations is not null;
+  v_has_wants boolean := (p_call.wants).generations is not null or p_sender.is_probe;
   v_share float8 := case when v_has_wants then 0.5 else 1 end;
   v_rows integer := p_call.most_rows;
   v_bytes integer := p_call.most_bytes;

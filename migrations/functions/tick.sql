@@ -20,7 +20,8 @@ begin
 end $$;
 
 -- Records results, fences the requests that are ready, takes new work, and by doing so renews the sender's leases.
--- `lib/store/tick.ts` describes the call and the answer. A step whose part of the call is null has nothing to do.
+-- `lib/store/tick.ts` describes the call and the answer. A step whose part of the call is null is skipped. A probe
+-- runs them all the same, so that a step that cannot run keeps the evidence from being renewed.
 create or replace function webhooks.tick(p_pointer uuid, p_call json) returns json language plpgsql as $$
 declare
   v_call tick_call := json_populate_record(null::tick_call, p_call);
@@ -44,6 +45,7 @@ begin
     return json_build_object('standing', 'dismissed');
   end if;
 
+  perform pg_advisory_xact_lock_shared(pause_lock());
   -- Every endpoint whose bindings this tick may change is locked here, so that they are all locked in key order.
   if v_settled_before is not null then
     select array_agg(endpoint_key) into v_doubted from doubtful_attempts
@@ -52,7 +54,7 @@ begin
   v_live := lock_endpoints(
     (v_call.results).endpoint_keys || (v_call.fences).endpoint_keys || (v_call.in_flight).endpoint_keys || v_doubted);
 
-  if (v_call.results).binding_ids is not null then
+  if (v_call.results).binding_ids is not null or v_sender.is_probe then
     if v_sender.state = 'lapsed' then
       perform keep_late_results(v_call.results);
     end if;
@@ -69,7 +71,7 @@ begin
 
   v_may_work := v_sender.state = 'running' and v_key is not null and schema_fits(v_call.fingerprint)
     and sender_outage(null) is null;
-  if v_may_work and (v_call.fences).binding_ids is not null then
+  if v_may_work and ((v_call.fences).binding_ids is not null or v_sender.is_probe) then
     v_begun := begin_attempts(v_sender, v_call.fences);
   end if;
   if v_may_work then
@@ -113,8 +115,8 @@ begin
   end if;
   return (
     select json_build_object(
-      'checkDue', take_turn('check', 0.5), 'others', count(*), 'hasRelief', coalesce(bool_or(is_open), false))
-    from senders where state = 'running' and not is_probe and key <> p_sender.key);
+      'checkDue', take_turn('check', 0.5), 'others', count(*), 'hasRelief', coalesce(bool_or(has_room(s)), false))
+    from senders s where state = 'running' and not is_probe and key <> p_sender.key);
 end $$;
 
 -- Notes that these endpoints' due bindings are waiting for their own servers. These locks are taken out of order, so

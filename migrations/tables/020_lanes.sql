@@ -12,6 +12,8 @@ alter table webhooks.wake_ups alter is_repeat drop default;
 comment on column webhooks.wake_ups.is_repeat is 'The lane: retries and resends, or else first attempts.';
 insert into webhooks.wake_ups (due_at, generation, scope_id, endpoint_key, route, is_repeat)
 select due_at, generation, scope_id, endpoint_key, route, true from webhooks.wake_ups;
+-- When many wake-ups are due, a sender finds its own by their scopes.
+create index wake_ups_by_scope on webhooks.wake_ups (scope_id, due_at);
 
 alter table webhooks.doubtful_attempts add tick integer not null default 0, alter lapsed_at drop not null;
 alter table webhooks.doubtful_attempts alter tick drop default;

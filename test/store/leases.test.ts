@@ -216,3 +216,38 @@ test('the wake-ups that pile up during a pause are merged, and none of the work 
   expect(await driver.sql('select from webhooks.wake_ups')).toHaveLength(1);
   expect(await driver.answer(200)).toBe(20);
 });
+
+test('scopes are shed only to a sender that has room and is not silent', async ({ driver }) => {
+  const [full, other] = [await driver.admit(), await driver.admit()];
+  const hasRelief = async () => (await full.tick({ oldestUnsettled: 1 })).upkeep.hasRelief;
+  await driver.offer();
+  await driver.watch(2);
+  expect(await hasRelief()).toBe(true);
+  await driver.watch(1);
+  expect(await hasRelief()).toBe(false);
+  await other.tick({ isOpen: false });
+  expect(await hasRelief()).toBe(false);
+});
+
+test.for(['keeps', 'gives up'])(
+  'bindings whose wake-ups were taken before the clock was set back are woken again, if the sender %s the scope',
+  async (choice, { driver }) => {
+    await driver.create();
+    for (const id of ['first', 'second', 'third']) {
+      await driver.advance(1);
+      await driver.publish(id);
+      await driver.bind();
+    }
+    const sender = await driver.admit();
+    const [lane] = (await sender.tick()).wakeUps;
+    await driver.advance(-3);
+    const wants = [{ ...lane, after: { dueAt: 0, id: 0 }, limit: 9, needsDetails: false }];
+    await sender.tick(choice === 'keeps' ? { wants } : { releasedScopes: [driver.scopeId] });
+
+    for (const eventId of ['first', 'second', 'third']) {
+      await driver.advance(1);
+      const { wakeUps } = await sender.tick({ mostBytes: 1e9 });
+      expect(wakeUps).toMatchObject([{ taken: { bindings: [{ eventId }] } }]);
+    }
+  },
+);

@@ -109,3 +109,61 @@ test('beside an open snapshot, each delivery adds only a few reads to every late
   // It is about two. Stepping over every row that a delivery leaves behind would make it fifty.
   expect((costs[60] - costs[10]) / 50).toBeLessThan(10);
 });
+
+test("with 50,000 scopes due, a tick's cost follows what it takes, and its own scopes are not held up", async ({
+  driver,
+}) => {
+  await driver.create();
+  await driver.publish();
+  const client = await driver.database.owner.connect();
+  let reads = 0;
+  const sender = await sqlSender(
+    countingReads(client, (_name, count) => (reads = count)),
+    await driver.offer(),
+  );
+  await driver.bind();
+  await sender.tick();
+  await driver.sql(`insert into webhooks.wake_ups (due_at, generation, scope_id, endpoint_key, route, is_repeat)
+    select webhooks.clock(), -n, gen_random_uuid(), -n, 'deposit', false from generate_series(1, 50000) n`);
+  await driver.advance(1);
+
+  for (const [isOpen, leased] of [
+    [true, 20],
+    [false, 0],
+  ]) {
+    await driver.publish();
+    await driver.bind();
+    const { wakeUps } = await sender.tick({ isOpen });
+    expect(wakeUps.map(({ scopeId }) => scopeId)).toContain(driver.scopeId);
+    expect(wakeUps).toHaveLength(leased + 1);
+    expect(reads).toBeLessThan(3000);
+  }
+  client.release();
+});
+
+test('a backlog in one lane costs the reads of the other nothing', async ({ driver }) => {
+  await driver.create();
+  await driver.publish('waiting');
+  await driver.bind();
+  const client = await driver.database.owner.connect();
+  let reads = 0;
+  const sender = await sqlSender(
+    countingReads(client, (_name, count) => (reads = count)),
+    await driver.offer(),
+  );
+  const [lane] = (await sender.tick()).wakeUps;
+  await driver.sql(`
+    insert into webhooks.open_bindings (id, event_seq, generation, due_at, endpoint_key, version, route, is_resend)
+    select -n, event_seq, generation, due_at - interval '1 hour', endpoint_key, version, route, false
+    from webhooks.open_bindings, generate_series(1, 20000) n`);
+
+  for (const isRepeat of [false, true]) {
+    await driver.sql('update webhooks.open_bindings set is_resend = (id < 0) <> $1', isRepeat);
+    await driver.sql('reindex index webhooks.open_bindings_due');
+    const wants = [{ ...lane, isRepeat, after: { dueAt: 0, id: 0 }, limit: 9, needsDetails: false }];
+    const { taken } = await sender.tick({ wants, mostBytes: 1e9 });
+    expect(taken).toMatchObject([{ bindings: [{ id: 1 }], isExhausted: true }]);
+    expect(reads).toBeLessThan(100);
+  }
+  client.release();
+});
