@@ -1,9 +1,10 @@
 -- Every merchant at a glance: who is failing, who is behind, and since when. Test events count for nothing here.
 
 -- The route of a binding's event, or 'webhook' for a test.
-create or replace function webhooks.route_name(p_event_seq bigint) returns text language sql stable as $$
-  select split_part(type, '.', 1) from webhooks.events where seq = p_event_seq
-$$;
+create or replace function webhooks.route_name(p_event_seq bigint) returns text language plpgsql stable as $$
+begin
+  return (select split_part(type, '.', 1) from events where seq = p_event_seq);
+end $$;
 
 -- The latest failed attempt on a route that has had no success since. The endpoint's `failing_since` cannot tell this,
 -- because a success on any of its routes clears it. No index leads to a route's history, so this reads only the 1,000
@@ -90,7 +91,9 @@ begin
   return (
     select json_build_object(
       'scope_id', p_endpoint.scope_id, 'webhook_id', p_endpoint.id, 'state', v_state, 'since', rfc3339(v_since),
-      'host', split_part(effective_urls(r) ->> coalesce(v_route, 'deposit'), '/', 3), 'pending', p_endpoint.pending,
+      'host', split_part(
+        case when v_route is null then r.deposit_url else effective_urls(r) ->> v_route end, '/', 3),
+      'pending', p_endpoint.pending,
       'paused', p_endpoint.paused_at is not null or exists (select from pauses where scope_id = p_endpoint.scope_id),
       'last_result', case when v_last.number is not null then attempt_json(v_last) end)
     from revisions r where endpoint_key = p_endpoint.key and version = p_endpoint.version);

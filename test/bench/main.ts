@@ -46,6 +46,7 @@ const MEASURES = {
   drain_through_kms: backlog({ endpoints: 200 }, { signer: 'kms' }),
   large_history: steady(largeHistory, { buffersMegabytes: 64 }),
   incidents: from('incidents', 'incidents'),
+  fleet: from('fleet', 'fleet'),
   quiet_hour: steady(busyHour, { rate: 100, warmUpSeconds: 4, seconds: 8 }),
   busy_hour_with_burst: steady(busyHour, { burst: 20_000, seconds: 8 }),
   neighbours: from('neighbours', 'neighbours'),

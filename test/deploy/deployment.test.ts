@@ -5,8 +5,9 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { applyDeployment } from '../../lib/deploy/deployment.ts';
 import { startKms } from '../../lib/local/aws/kms.ts';
 import { createCertificateAuthority } from '../../lib/local/network/certificates.ts';
+import { createOperator } from '../../lib/operator/operator.ts';
 import { createLog } from '../../lib/runtime/log.ts';
-import { ROLES } from '../../lib/store/database.ts';
+import { openDatabase, ROLES } from '../../lib/store/database.ts';
 import { startInstance } from '../stack/rds.ts';
 import { treeWith } from './support.ts';
 
@@ -206,3 +207,33 @@ test("a migration gives way to a ledger's open transaction, and the older build 
   expect(await rowsOf('select note from webhooks.events')).toHaveLength(3);
   await expect(deploy()).rejects.toThrow('table changes that this version does not know: 901_column.');
 });
+
+test.each([
+  ['kms', 2],
+  ['kms-only', 1],
+])(
+  'after a theft, a deploy in %s mode that names only a new key lets every kind of key sign at once',
+  async (signing, count) => {
+    const rolePrefix = `theft_${count}`;
+    const own = await instance.createDatabase(rolePrefix);
+    const deployWith = (key) =>
+      applyDeployment(
+        { owner: own, migrations: 'migrations', kms: kms.client, log },
+        { keyArns: [key], limits: {}, signing, wrappingKeyArn, rolePrefix },
+      );
+    await deployWith(firstKey);
+    const database = openDatabase(own);
+    onTestFinished(() => database.close());
+    const operator = createOperator({ database, kms: kms.client });
+    const { retired } = await operator({ command: 'keys.revoke', reason: 'Theft', yes: true });
+    await deployWith(kms.createKey());
+
+    const { waits_for, keys } = await operator({ command: 'keys.recover' });
+    expect([waits_for, keys.length]).toEqual(['proof', count]);
+    for (const { kid } of keys) await database.call('record_proof', kid, 'signature');
+    expect(await operator({ command: 'keys.recover' })).toMatchObject({
+      waits_for: null,
+      keys: Array(count).fill({ state: 'active', signs_from: null, kid: expect.not.toBeOneOf(retired) }),
+    });
+  },
+);

@@ -174,11 +174,21 @@ test.each([
   ['tabs and old Mac line ends', 2, `scope_id\tdeposit_url\tlabel\r${SCOPE}\t${URL}\tCafé\r`],
   ['other spellings and order', 2, ` Label ,"Scope ID",depositUrl\n Café\u00a0, ${SCOPE} , "${URL}"`],
   ['a title and blank rows', 6, `Our 5" list; final,,\n,,\n${HEADER}\n\n,,\n${SCOPE},"${URL}",Café\n , ,\n\n`],
+  ['a separator after every row', 2, `${HEADER}\n${SCOPE},"${URL}",Café,`],
   ['empty columns at both ends', 2, `,${HEADER},enabled,,\n,${SCOPE},"${URL}",Café,,,`],
 ])('a file with %s gives the same row, on its own line', async (_, line, content) => {
   expect(await read(content)).toEqual({
     rows: [{ line, cells: { scope_id: SCOPE, deposit_url: URL, label: 'Café' } }],
     refused: [],
+    ignored: [],
+  });
+});
+
+test('a column of remarks is ignored and named, and does not swallow the end of an unquoted URL', async () => {
+  expect(await read(`scope_id,deposit_url,Remarks\n${SCOPE},${URL_A},Call first\n${SCOPE},${URL},`)).toEqual({
+    rows: [{ line: 2, cells: { scope_id: SCOPE, deposit_url: URL_A } }],
+    refused: [expect.objectContaining({ line: 3 })],
+    ignored: ['Remarks'],
   });
 });
 
@@ -196,7 +206,9 @@ test('a row that does not line up with the header is refused at the line where i
 test.each([
   ['needs a header', () => `${SCOPE},${URL_A}`],
   ['no rows below', () => `${HEADER}\n,,\n`],
-  ['"withdrawl_url" is unknown', () => `${HEADER},withdrawl_url\na,b,c,d`],
+  ['"withdrawl_url" is unknown', () => `${HEADER},withdrawl_url\na,b,c,\na,b,c,${URL_A}`],
+  ['"Status" is unknown', () => `${HEADER},Status\na,b,c,closed\na,b,c,Active`],
+  ['"live" is unknown', () => `${HEADER},live\na,b,c,1\na,b,c,0`],
   ['"Label" appears twice', () => `${HEADER},Label\na,b,c,d`],
   ['Line 4: a double quote', () => `${HEADER}\na,b,c\n\na,"${URL_A},c\na,b,c`],
   ['"CSV UTF-8"', () => Buffer.from(`${HEADER}\na,b,Café`, 'latin1')],

@@ -8,22 +8,37 @@ const MOST_ROWS = 50_000;
 const MOST_MIB = 20;
 const MOST_TITLE_LINES = 20;
 const DELIMITERS = [',', ';', '\t', '|'];
+const URL_OR_SWITCH = /^https?:\/\/|^(true|false|yes|no|y|n|t|f|on|off|(in)?active|(en|dis)abled|paused|suspended)$/i;
 const [SCOPE_COLUMN, URL_COLUMN] = IMPORT_COLUMNS;
+
+interface CsvRecord {
+  line: number;
+  values: string[];
+}
 
 export interface Table {
   rows: ImportRow[];
   /** Rows whose cells do not line up with the header. */
   refused: RefusedRow[];
+  /** The names of columns that an import has no use for. */
+  ignored: string[];
 }
 
 /** Reads a CSV of endpoints as a spreadsheet saves it. No message quotes a cell below the header, which could be a URL. */
 export async function readTable(path: string): Promise<Table> {
   const lines = (await readText(path)).split(/\r\n|\r|\n/);
   const { index, delimiter, names } = findHeader(lines);
-  const columns = columnsOf(names, index + 1);
-  const table: Table = { rows: [], refused: [] };
-  for (const { line, values } of readRecords(lines, index + 1, delimiter)) {
-    const detail = misfitOf(values, columns);
+  const records = readRecords(lines, index + 1, delimiter);
+  if (records.length === 0) throw new Error('The file has no rows below its header.');
+  const columns = names.map(columnNamed);
+  // Some programs end every row with a separator. One row that is wider than the rest has had a cell split in two.
+  const width = Math.max(
+    names.length,
+    records.reduce((least, { values }) => Math.min(least, values.length), Infinity),
+  );
+  const table: Table = { rows: [], refused: [], ignored: otherColumns(names, records, index + 1) };
+  for (const { line, values } of records) {
+    const detail = misfitOf(values, names, width);
     if (detail) {
       table.refused.push({
         line,
@@ -32,11 +47,10 @@ export async function readTable(path: string): Promise<Table> {
         errors: [{ column: null, rule: 'cells', detail }],
       });
     } else {
-      const filled = values.flatMap((value, place) => (value ? [[columns[place], value]] : []));
+      const filled = values.flatMap((value, place) => (value && columns[place] ? [[columns[place], value]] : []));
       table.rows.push({ line, cells: Object.fromEntries(filled) });
     }
   }
-  if (table.rows.length + table.refused.length === 0) throw new Error('The file has no rows below its header.');
   return table;
 }
 
@@ -74,25 +88,34 @@ function columnNamed(name: string): ImportColumn | undefined {
   return IMPORT_COLUMNS.find((column) => letters(column) === letters(name));
 }
 
-/** An unknown column is refused: were "withdrawl_url" or "active" ignored, events would go where they should not. */
-function columnsOf(names: string[], line: number): (ImportColumn | undefined)[] {
+/**
+ * A column such as "Remarks" is ignored. One of URLs or of on and off is refused, as it may be "withdrawl_url" or
+ * "active", and without it events would go where they should not.
+ */
+function otherColumns(names: string[], records: CsvRecord[], line: number): string[] {
   const columns = names.map(columnNamed);
-  for (const [place, name] of names.entries()) {
-    if (name.trim() === '') continue;
-    if (columns[place] === undefined) {
+  return names.filter((name, place) => {
+    const column = columns[place];
+    if (column && columns.indexOf(column) < place)
+      throw new Error(`Line ${line}: the column "${name}" appears twice. Keep one.`);
+    if (column || name === '') return false;
+    const cells = records.flatMap(({ values }) => values[place] || []);
+    if (
+      cells.some((cell) => URL_OR_SWITCH.test(cell)) ||
+      (cells.length > 0 && cells.every((cell) => /^[01]$/.test(cell)))
+    ) {
       throw new Error(
-        `Line ${line}: the column "${name}" is unknown. Delete it, or name it one of ${IMPORT_COLUMNS.join(', ')}.`,
+        `Line ${line}: the column "${name}" is unknown, and holds URLs or on/off values. ` +
+          `Delete it, or name it one of ${IMPORT_COLUMNS.join(', ')}.`,
       );
     }
-    if (columns.indexOf(columns[place]) < place)
-      throw new Error(`Line ${line}: the column "${name}" appears twice. Keep one.`);
-  }
-  return columns;
+    return true;
+  });
 }
 
 /** The records that follow the first `skipped` lines, each with the line that it starts on. Blank ones are left out. */
-function readRecords(lines: string[], skipped: number, delimiter: string): { line: number; values: string[] }[] {
-  const records: { line: number; values: string[] }[] = [];
+function readRecords(lines: string[], skipped: number, delimiter: string): CsvRecord[] {
+  const records: CsvRecord[] = [];
   let line = skipped + 1;
   const keep = (record: string[], info: Info): null => {
     const values = record.map((value) => value.trim());
@@ -116,12 +139,12 @@ function readRecords(lines: string[], skipped: number, delimiter: string): { lin
   return records;
 }
 
-function misfitOf(values: string[], columns: (ImportColumn | undefined)[]): string | undefined {
-  if (values.some((value, place) => value && !columns[place])) {
-    return 'The row has a value under no column. Delete it, or put double quotes round the cell that holds a separator.';
+function misfitOf(values: string[], names: string[], width: number): string | undefined {
+  if (values.length > width || values.some((value, place) => value && !names[place])) {
+    return 'The row has a cell under no column. Delete it, or put double quotes round the cell that holds a separator.';
   }
   // A short row may be the end of a file that was cut off, in the middle of a URL.
-  const needed = columns.findLastIndex(Boolean) + 1;
+  const needed = names.findLastIndex(Boolean) + 1;
   if (values.length < needed) {
     return `The row ends after ${values.length} of the header's ${needed} cells. Add the others, which may be empty.`;
   }

@@ -10,6 +10,7 @@ export interface ImportReport {
   /** False if the file was only checked. */
   applied: boolean;
   counts: Record<RowOutcome['outcome'], number>;
+  ignored_columns: string[];
   /** Every row, in the file's order. */
   rows: RowOutcome[];
 }
@@ -36,7 +37,12 @@ export async function runImport(
   }
   const counts = { new: 0, created: 0, exists: 0, refused: 0 };
   for (const { outcome } of rows) counts[outcome]++;
-  return { applied: decision.yes === true, counts, rows: rows.sort((one, other) => one.line - other.line) };
+  return {
+    applied: decision.yes === true,
+    counts,
+    ignored_columns: table.ignored,
+    rows: rows.sort((one, other) => one.line - other.line),
+  };
 }
 
 /** A scope's rows travel together, since its limits and its earlier imports are judged against all of them. */

@@ -1,6 +1,6 @@
 import type { Standing } from '../../store/fleet.ts';
 import type { ImportReport } from '../import/run.ts';
-import { amount, type Cell, paragraphs, table } from '../terminal.ts';
+import { amount, type Cell, paragraphs, printable, table } from '../terminal.ts';
 
 export interface Fleet {
   /** One for each endpoint. Those in trouble come first, and among them those that have been so for longest. */
@@ -28,7 +28,7 @@ function standingRow({ scope_id, webhook_id, state, since, host, pending, paused
   return [scope_id, webhook_id, paused ? `${state}, paused` : state, since, pending, result, host];
 }
 
-export function importView({ applied, counts, rows }: ImportReport): string {
+export function importView({ applied, counts, ignored_columns, rows }: ImportReport): string {
   const refusals = rows.flatMap((row) =>
     row.outcome === 'refused' ? row.errors.map(({ column, detail }) => [row.line, row.scope_id, column, detail]) : [],
   );
@@ -40,6 +40,7 @@ export function importView({ applied, counts, rows }: ImportReport): string {
     counts.exists > 0 && `Imported before: ${amount(counts.exists, 'row')}.`,
     counts.refused > 0 &&
       `Refused: ${amount(counts.refused, 'row')}, which you can mend in this file and import later.`,
+    ignored_columns.length > 0 && printable(`Ignored columns: ${ignored_columns.join(', ')}.`),
     !applied && `Nothing was changed${counts.new > 0 ? ': add --reason <text> and --yes' : ''}.`,
   ];
   return paragraphs(
