@@ -24,6 +24,7 @@ export default defineConfig({
       project('integration', { ...POSTGRES, testTimeout: 60_000, maxWorkers: 2, sequence: { groupOrder: 1 } }),
       // These tests count what real servers refuse, which depends on timing, so nothing else runs beside them.
       project('alone', { sequence: { groupOrder: 2 } }),
+      project('simulation', { ...POSTGRES, testTimeout: 120_000, maxWorkers: 2 }),
       project('synth', { testTimeout: 120_000 }),
       project('emulator', { testTimeout: 60_000 }),
       project('namespace', POSTGRES),

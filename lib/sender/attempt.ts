@@ -1,5 +1,6 @@
-import type { Failure } from '../contract/delivery.ts';
-import type { AttemptResult, Binding } from '../store/tick.ts';
+import { ATTEMPT_DEADLINE_MS, type Failure } from '../contract/delivery.ts';
+import type { AttemptResult, Binding, RouteDetails } from '../store/tick.ts';
+import type { Start } from './load/window.ts';
 import type { Signatures } from './signing/signatures.ts';
 import type { Connector } from './transport/connector.ts';
 import { AttemptFailure } from './transport/failure.ts';
@@ -7,69 +8,75 @@ import { requestText, type Target } from './transport/request.ts';
 
 const SUCCESS = new Set([200, 201, 202, 204]);
 
-/** Nothing is recorded and no attempt is spent: after a fault of ours, or because the database said no. */
-export type Unattempted = 'deferred' | 'refused';
+/** The fault of ours for which a binding is put back. */
+export type Deferral = 'signing' | 'way_out' | 'no_connection' | 'database' | 'slow_database' | 'error';
+/** Only a result is recorded and spends an attempt. `refused` means that the binding is not ours to send now. */
+export type Outcome = (AttemptResult & { retryAfterMs?: number }) | Deferral | 'refused';
+
+/** An attempt on its way. */
+export interface Request {
+  binding: Binding;
+  stage: 'signing' | 'connecting' | 'fencing' | 'written';
+  /** When it started, and later when it was written. It is infinite at the fence, where the wait is ours. */
+  since: number;
+  starts: { inLane: Start; atHost: Start };
+}
 
 export interface AttemptParts {
   signatures: Signatures;
   connector: Connector;
   /** The database's last word before a request is written. */
-  fence(binding: Binding): Promise<'begun' | Unattempted>;
+  fence(): Promise<'begun' | 'refused' | Deferral>;
 }
 
 /** Where a route's bindings go. */
-export interface Destination extends Target {
+export interface Destination extends Target, Omit<RouteDetails, 'url' | 'window'> {
   scopeId: string;
-  isShared: boolean;
-  /** How many of the route's attempts are signed and not yet answered. */
-  underWay: number;
 }
 
-/** Sign, connect, pass the fence, write, and wait for the status. It never rejects. */
-export async function attempt(
-  parts: AttemptParts,
-  to: Destination,
-  binding: Binding,
-): Promise<AttemptResult | Unattempted> {
+/** Sign, connect, pass the fence, write, and wait for the status. */
+export async function attempt(parts: AttemptParts, to: Destination, request: Request): Promise<Outcome> {
+  const { binding } = request;
   const signature = await parts.signatures.of(binding, to);
   if (typeof signature === 'string') return signature;
 
-  to.underWay++;
-  const outcome = await send(parts, to.host, binding, requestText(to, binding, signature.kid, signature.value));
-  to.underWay--;
+  const outcome = await send(parts, to.host, request, requestText(to, binding, signature.kid, signature.value));
   if (typeof outcome !== 'string' && outcome.failure !== null) parts.signatures.keep(binding, signature);
   return outcome;
 }
 
-async function send(
-  { connector, fence }: AttemptParts,
-  host: string,
-  binding: Binding,
-  request: string,
-): Promise<AttemptResult | Unattempted> {
+async function send(parts: AttemptParts, host: string, request: Request, text: string): Promise<Outcome> {
+  const { connector, fence } = parts;
+  const { binding } = request;
   for (;;) {
+    request.stage = 'connecting';
     const opened = await connector.open(host);
-    if (opened === 'deferred') return opened;
-    const { connection, startedAt, deadline, waitedMs } = opened;
-    const ended = (status: number | null, failure: Failure | null, at = performance.now()): AttemptResult => {
-      return { binding, startedAt, durationMs: Math.round(at - startedAt), waitedMs, status, failure };
+    if (typeof opened === 'string') return opened;
+    const { connection, spentMs } = opened;
+
+    // We ask after the handshake, so that a change committed while we were signing or connecting stops the request.
+    // We ask even if connecting failed, so that a failure during a pause is not counted as an attempt.
+    [request.stage, request.since] = ['fencing', Number.POSITIVE_INFINITY];
+    const permission = await fence();
+    // The merchant's 15 seconds are for the look-up, the handshake and the answer, and for none of our own waits.
+    const startedAt = performance.now() - spentMs;
+    const ended = (status: number | null, failure: Failure | null): Outcome => {
+      const durationMs = Math.round(performance.now() - startedAt);
+      return { binding, startedAt, durationMs, status, failure, retryAfterMs: connection?.retryAfterMs };
     };
+    request.since = startedAt + spentMs;
 
     try {
-      // We ask after the handshake, so that a change committed while we were signing or connecting stops the request.
-      // We ask even if connecting failed, so that a failure during a pause is not counted as an attempt.
-      const permission = await fence(binding);
       if (permission !== 'begun') return permission;
-      if (connection === undefined) return ended(null, opened.failure, opened.failedAt);
-      if (performance.now() >= deadline) return 'deferred';
       // A server may close an idle connection at any time, so we take another. If it closes a new one, that is a failure.
-      if (connection.isClosed && connection.wasIdle) continue;
-
-      const status = await connection.send(request, deadline);
+      if (connection?.isClosed && connection.wasIdle) continue;
+      request.stage = 'written';
+      if (connection === undefined) return ended(null, opened.failure);
+      const status = await connection.send(text, startedAt + ATTEMPT_DEADLINE_MS);
       return ended(status, failureOf(status));
     } catch (error) {
       const result = ended(null, error instanceof AttemptFailure ? error.failure : 'connection');
-      return (await connector.isMerchantsFault(startedAt)) ? result : 'deferred';
+      return (await connector.isMerchantsFault(startedAt)) ? result : 'way_out';
     } finally {
       if (connection) connector.release(connection);
     }

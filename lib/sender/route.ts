@@ -1,135 +1,143 @@
-import type { AttemptResult, Binding, Place, RouteId, Taken, WakeUp, Want } from '../store/tick.ts';
-import type { Destination, Unattempted } from './attempt.ts';
+import { ATTEMPT_DEADLINE_MS } from '../contract/delivery.ts';
+import type { RouteDetails, RouteId, WakeUp } from '../store/tick.ts';
+import type { Destination, Outcome, Request } from './attempt.ts';
+import { Lane } from './lane.ts';
+import type { Host } from './load/host.ts';
+import {
+  DEFERRAL_REST_MS,
+  LEFT_ALONE,
+  LONGEST_GAP_MS,
+  LONGEST_REST_MS,
+  MOST_AT_A_URL,
+  overdueAfter,
+} from './load/limits.ts';
+import type { WindowState } from './load/window.ts';
 import { targetOf } from './transport/request.ts';
-import { Window } from './window.ts';
 
-const OVERLOAD_STATUSES = new Set([429, 502, 503, 504]);
-// After a fault of ours, so that it is not met again at once.
-const REST_MS = 1_000;
-const LEAST_READ = 50;
+const REFUSALS = new Set<string | number | null>(['connection', 'timeout', 429, 502, 503, 504]);
 
-/** One route's due bindings in the sender's hands, and the window that lets them out. */
-export class RouteQueue {
+/** What one sender leaves for the next. Its times are by `Date.now()`. */
+interface Stored {
+  windows: WindowState[];
+  restUntil: number;
+  failingSince: number | null;
+}
+
+/** Decides when each of a route's two lanes may start a request. It is told the time, by `performance.now()`. */
+export class Route {
   readonly id: RouteId;
-  readonly scopeId: string;
-  /** These three come with the first bindings. */
+  /** The lane of repeats gets half of the URL's allowance at most, so that it never leaves new events without room. */
+  readonly lanes: [first: Lane, repeats: Lane] = [new Lane(false, MOST_AT_A_URL), new Lane(true, MOST_AT_A_URL / 2)];
+  /** These come with the first bindings. */
   destination: Destination | undefined;
-  webhookId: string | undefined;
-  window = new Window();
-  /** Attempts that have started and not ended. */
-  running = 0;
-  /** The size of the bodies in hand. */
-  bytes = 0;
-  /** By `performance.now()`. Nothing starts before it. */
-  restUntil = 0;
-  /** Its last attempt timed out. */
-  isHanging = false;
+  host: Host | undefined;
+  /** The server has asked us to wait until then, or has only failed and has just had its request for this second. */
+  #restUntil = 0;
+  #deferredUntil = 0;
+  /** Since when it has refused every request. */
+  #failingSince: number | null = null;
+  /** When the latest request that got a good answer was written, and how long that one took. */
+  #lastGood = { since: 0, ms: 0 };
 
-  #waiting: Binding[] = [];
-  /** A binding stays in hand until its result is recorded, so reading it again in that time does no harm. */
-  readonly #inHand = new Set<number>();
-  #readTo: Place = { dueAt: 0, id: 0 };
-  #hasMore = true;
-
-  constructor({ scopeId, endpointKey, generation, route }: WakeUp) {
+  constructor({ endpointKey, generation, route }: WakeUp) {
     this.id = { endpointKey, generation, route };
-    this.scopeId = scopeId;
   }
 
-  get waiting(): number {
-    return this.#waiting.length;
+  /** `hostNamed` gives the one object that all routes to a host share. */
+  learn(scopeId: string, { url, window, ...details }: RouteDetails, hostNamed: (name: string) => Host): void {
+    this.destination = { ...targetOf(url), scopeId, ...details };
+    this.host = hostNamed(this.destination.host);
+    this.host.paths.add(this.destination.path);
+    const { windows = [], restUntil = 0, failingSince = null }: Partial<Stored> = window ?? {};
+    const epoch = Date.now() - performance.now();
+    for (const [index, lane] of this.lanes.entries()) Object.assign(lane.window.state, windows[index]);
+    this.#restUntil = Math.min(restUntil - epoch, performance.now() + LONGEST_REST_MS);
+    this.#failingSince = failingSince && failingSince - epoch;
   }
 
-  get hasWork(): boolean {
-    return this.#hasMore || this.#inHand.size > 0;
-  }
-
-  /** A binding may be due at this time, even if the route has been read past it. */
-  wake(dueAt: number, first: Taken | undefined): void {
-    // The bindings that came with the wake-up are next in line only if all before them have been read.
-    const isNext = !this.#hasMore && this.waiting < this.window.atOnce && this.destination !== undefined;
-    this.#hasMore = true;
-    if (dueAt <= this.#readTo.dueAt) this.#readTo = { dueAt, id: 0 };
-    if (isNext && first) this.receive(this.#readTo, first);
-  }
-
-  /** Asks for two windows' worth once less than one is waiting. */
-  want(now: number): Want | undefined {
-    const { atOnce } = this.window;
-    if (!this.#hasMore || this.waiting >= atOnce || (now < this.restUntil && this.waiting > 0)) return undefined;
+  /** The next sender does not know of the requests that are still out, so it waits for as long as they should take. */
+  get stored(): Stored {
+    const epoch = Date.now() - performance.now();
+    const out = this.lanes.flatMap((lane) => [...lane.running]).filter(({ stage }) => stage === 'written');
     return {
-      ...this.id,
-      after: this.#readTo,
-      limit: Math.max(2 * atOnce, LEAST_READ),
-      needsDetails: this.destination === undefined,
+      windows: this.lanes.map((lane) => lane.window.state),
+      restUntil: epoch + Math.max(this.#restUntil, ...out.map(({ since }) => since + this.#lastGood.ms)),
+      failingSince: this.#failingSince && this.#failingSince + epoch,
     };
   }
 
-  receive(after: Place, { bindings, details, isExhausted }: Taken): void {
-    if (details) {
-      this.destination = { ...targetOf(details.url), scopeId: this.scopeId, isShared: details.isShared, underWay: 0 };
-      this.webhookId = details.webhookId;
-      this.window = new Window(details.window);
-    }
-    for (const binding of bindings) {
-      if (this.#inHand.has(binding.id)) continue;
-      this.#inHand.add(binding.id);
-      this.#waiting.push(binding);
-      this.bytes += binding.body.length;
-    }
-    // If a binding was given back while the call was out, the route must be read from there.
-    if (this.#readTo !== after) return;
-    const { dueAt, id } = bindings.at(-1) ?? after;
-    this.#readTo = { dueAt, id };
-    this.#hasMore = !isExhausted;
+  mayStart(lane: Lane, now: number): boolean {
+    const running = this.lanes[0].running.size + this.lanes[1].running.size;
+    if (now < this.#deferredUntil || now < this.#restUntil || running >= MOST_AT_A_URL) return false;
+    const failing = this.#failing(now);
+    if (failing === 'dead') return true;
+    if (now < lane.gapUntil || (failing === 'left alone' && running > 0) || !this.#hasRoom(lane, now)) return false;
+    return (this.host as Host).hasRoom(lane, now);
   }
 
-  /** A binding is waiting, and the window has room for it. */
-  get hasRoom(): boolean {
-    return this.waiting > 0 && this.running < this.window.atOnce;
+  /** It is held back for its server's sake, and not by a fault of ours or by requests that are still in our hands. */
+  isLimited(lane: Lane, now: number): boolean {
+    const [oldest] = lane.running;
+    const isOurs = now < this.#deferredUntil || oldest?.stage === 'signing' || oldest?.stage === 'fencing';
+    return !isOurs && !this.mayStart(lane, now);
   }
 
-  start(): Binding {
-    this.running++;
-    return this.#waiting.shift() as Binding;
+  start(lane: Lane, now: number): Request {
+    const inLane = lane.window.start(lane.running.size);
+    const request: Request = { binding: lane.next(), stage: 'signing', since: now, starts: { inLane, atHost: inLane } };
+    request.starts.atHost = (this.host as Host).start(lane, request);
+    lane.running.add(request);
+    if (this.#failing(now) === 'dead') this.#restUntil = now + LONGEST_GAP_MS;
+    return request;
   }
 
-  /** `wasAlone` says that no other attempt of the route was running when this one started. */
-  end(binding: Binding, outcome: AttemptResult | Unattempted, wasAlone: boolean): void {
-    const { window } = this;
-    this.running--;
+  end(lane: Lane, request: Request, outcome: Outcome, now: number): void {
+    const host = this.host as Host;
+    lane.running.delete(request);
+    host.end(request);
     if (typeof outcome === 'string') {
       // What waits behind it would most likely meet the same end, so the database is asked again what is to be sent.
-      this.#giveBack([binding]);
-      this.giveBackWaiting();
-      if (outcome === 'deferred') this.restUntil = performance.now() + REST_MS;
+      lane.giveBack(request.binding);
+      lane.giveBackWaiting();
+      if (outcome !== 'refused') this.#deferredUntil = now + DEFERRAL_REST_MS;
       return;
     }
-    const { failure, status, durationMs, waitedMs = 0 } = outcome;
-    this.isHanging = failure === 'timeout';
-    // The last request in a server's queue is the only one left when it is answered, yet it waited behind the others.
-    const atOnce = Math.max((this.destination?.underWay ?? 0) + 1, wasAlone ? 1 : 2);
-    if (failure === null) window.answered(waitedMs + durationMs, atOnce);
-    else if (failure === 'connection' || failure === 'timeout' || OVERLOAD_STATUSES.has(status ?? 0)) window.refused();
-    if (window.gapMs > 0) this.restUntil = Math.max(this.restUntil, performance.now() + window.gapMs);
-  }
 
-  giveBackWaiting(): void {
-    this.#giveBack(this.#waiting);
-    this.#waiting = [];
-  }
+    const { failure, status, retryAfterMs = 0 } = outcome;
+    const isRefusal = REFUSALS.has(status ?? failure);
+    // If a later request was answered while this one hung, the event is at fault and the server is not overloaded.
+    if (failure === 'timeout' && this.#lastGood.since > request.since) return;
+    this.#failingSince = isRefusal ? (this.#failingSince ?? now - outcome.durationMs) : null;
+    if (status === 429 || status === 503)
+      this.#restUntil = Math.max(this.#restUntil, now + Math.min(retryAfterMs, LONGEST_REST_MS));
 
-  /** The database has the binding's result. */
-  forget(binding: Binding): void {
-    this.#inHand.delete(binding.id);
-    this.bytes -= binding.body.length;
-  }
-
-  #giveBack(bindings: Binding[]): void {
-    for (const binding of bindings) {
-      this.forget(binding);
-      this.#readTo = { dueAt: Math.min(binding.dueAt, this.#readTo.dueAt), id: 0 };
-      this.#hasMore = true;
+    if (failure === null) {
+      const ms = now - request.since;
+      if (request.since >= this.#lastGood.since) this.#lastGood = { since: request.since, ms };
+      lane.window.answered(request.starts.inLane, ms, lane.written + 1);
+      host.answered(request, request.starts.atHost, now);
+    } else if (isRefusal) {
+      host.refused(lane, (this.destination as Destination).path, request.starts.atHost, now);
+      lane.window.refused(request.starts.inLane);
     }
+    lane.gapUntil = now + lane.window.gapMs;
+  }
+
+  /** When a full window holds only overdue requests, they may be events that hang, so one new event may try beside them. */
+  #hasRoom({ running, window, hasNewEvent }: Lane, now: number): boolean {
+    if (running.size < window.atOnce) return true;
+    if (running.size > window.atOnce || !hasNewEvent) return false;
+    const overdueMs = overdueAfter(window.state.usualMs);
+    return [...running].every(({ stage, since }) => stage === 'written' && now - since > overdueMs);
+  }
+
+  /**
+   * A tiny server with a long queue differs from a dead one only in that it answers when it is left alone. So a route
+   * that only fails gets one request at a time for a while, and then one a second however long each takes.
+   */
+  #failing(now: number): 'left alone' | 'dead' | undefined {
+    const ms = now - (this.#failingSince ?? now);
+    if (ms < ATTEMPT_DEADLINE_MS) return undefined;
+    return ms % LEFT_ALONE.everyMs < LEFT_ALONE.ms ? 'left alone' : 'dead';
   }
 }

@@ -1,25 +1,15 @@
-import type { RouteId, WakeUp } from '../store/tick.ts';
-import { RouteQueue } from './route.ts';
-
-// A scope is kept this long after its last work, so that its next event finds the same connections and windows.
-const KEEP_IDLE_MS = 30_000;
-const SHED_SHARE = 0.03;
+import type { TickCall, WakeUp } from '../store/tick.ts';
+import type { Request } from './attempt.ts';
+import { KEEP_IDLE_MS, SHED_SHARE } from './load/limits.ts';
+import { Route } from './route.ts';
 
 export interface Scope {
   id: string;
-  routes: Map<string, RouteQueue>;
-  /** Attempts that have started and not ended. */
-  running: number;
-  /** Attempts that have ended and are not recorded yet. */
-  unrecorded: number;
-  /** It starts nothing more, and its lease ends once nothing is out. */
+  routes: Map<string, Route>;
+  running: Set<Request>;
+  /** It passes no more fences, and its lease ends with the next tick that carries none of its own. */
   isLeaving: boolean;
   lastActiveAt: number;
-}
-
-interface Release {
-  releasedScopes: string[];
-  windows: (RouteId & { state: object })[];
 }
 
 /** The scopes that a sender leases, from their first wake-up until it gives them up. */
@@ -27,35 +17,26 @@ export class Scopes {
   readonly #byId = new Map<string, Scope>();
   readonly #leaving = new Set<Scope>();
 
-  of(route: RouteQueue): Scope {
-    return this.#byId.get(route.scopeId) as Scope;
-  }
-
   get size(): number {
     return this.#byId.size;
   }
 
-  get hasLeaving(): boolean {
-    return this.#leaving.size > 0;
-  }
-
-  /** Returns the route that the wake-up is for. */
-  routeFor(wakeUp: WakeUp, now: number): RouteQueue {
+  /** Returns the scope and the route that the wake-up is for. */
+  find(wakeUp: WakeUp, now: number): { scope: Scope; route: Route } {
     const { scopeId: id } = wakeUp;
     const scope = this.#byId.get(id) ?? {
       id,
       routes: new Map(),
-      running: 0,
-      unrecorded: 0,
+      running: new Set(),
       isLeaving: false,
-      lastActiveAt: now,
+      lastActiveAt: 0,
     };
     this.#byId.set(id, scope);
     const name = `${wakeUp.generation} ${wakeUp.route}`;
-    const route: RouteQueue = scope.routes.get(name) ?? new RouteQueue(wakeUp);
+    const route: Route = scope.routes.get(name) ?? new Route(wakeUp);
     scope.routes.set(name, route);
     scope.lastActiveAt = now;
-    return route;
+    return { scope, route };
   }
 
   letAllGo(): void {
@@ -63,37 +44,29 @@ export class Scopes {
   }
 
   letIdleGo(now: number): void {
-    for (const scope of this.#byId.values()) {
-      const isIdle = now - scope.lastActiveAt > KEEP_IDLE_MS && ![...scope.routes.values()].some((one) => one.hasWork);
-      if (isIdle) this.#letGo(scope);
-    }
+    for (const scope of this.#byId.values()) if (now - scope.lastActiveAt > KEEP_IDLE_MS) this.#letGo(scope);
   }
 
   /**
-   * Lets a few scopes go, for another sender to take. The quietest go first, since they move without a wait and lose
-   * the fewest connections. The busiest always stays.
+   * Lets a few scopes go, for another sender to take. Those with the fewest requests out go first, since they lose the
+   * fewest connections, and of those the ones that had work last. The busiest always stays.
    */
   shed(): void {
     const staying = [...this.#byId.values()]
       .filter((scope) => !scope.isLeaving)
-      .sort((a, b) => a.running - b.running || a.lastActiveAt - b.lastActiveAt);
+      .sort((a, b) => a.running.size - b.running.size || b.lastActiveAt - a.lastActiveAt);
     for (const scope of staying.slice(0, -1).slice(0, Math.ceil(staying.length * SHED_SHARE))) this.#letGo(scope);
   }
 
-  /** Lets go of each scope that has work and nothing running, since another sender can start it sooner. */
-  letStuckGo(): void {
-    for (const scope of this.#byId.values()) {
-      if (scope.running === 0 && [...scope.routes.values()].some((route) => route.waiting > 0)) this.#letGo(scope);
-    }
-  }
-
-  /** The leaving scopes that have nothing out, whose leases can therefore end. */
-  ready(): Release {
-    const done = [...this.#leaving].filter((scope) => scope.running + scope.unrecorded === 0);
+  /** The leases that can end now. Their written requests stay with this sender, so a slow one holds up no other. */
+  release(): Required<Pick<TickCall, 'releasedScopes' | 'inFlight' | 'windows'>> {
+    const done = [...this.#leaving].filter((scope) => ![...scope.running].some(({ stage }) => stage === 'fencing'));
     const routes = done.flatMap((scope) => [...scope.routes.values()]).filter((route) => route.destination);
+    const written = done.flatMap((scope) => [...scope.running]).filter(({ stage }) => stage === 'written');
     return {
       releasedScopes: done.map((scope) => scope.id),
-      windows: routes.map((route) => ({ ...route.id, state: route.window.state })),
+      inFlight: written.map(({ binding }) => binding),
+      windows: routes.map((route) => ({ ...route.id, state: route.stored })),
     };
   }
 

@@ -3,7 +3,7 @@ import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda'
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type Admission, admitSender } from '../store/tick.ts';
-import { cpu } from './cpu.ts';
+import { cpu } from './load/cpu.ts';
 import { Readiness } from './readiness.ts';
 import { Shift } from './shift.ts';
 import { createPostponer } from './signing/postponer.ts';
@@ -43,7 +43,7 @@ export function createSender(dependencies: SenderDependencies): Sender {
     const ticks = new Ticks(database, pointer);
     const queue = new SigningQueue(sign, log);
     const readiness = new Readiness(dependencies, queue);
-    const connector = new Connector(network, readiness.wayOut, log);
+    const connector = new Connector(network, readiness.wayOut);
     cpu.invocations++;
     try {
       if (admission.isProbe || admission.key === null) return await probe(ticks, readiness, admission);
@@ -71,11 +71,10 @@ export function createSender(dependencies: SenderDependencies): Sender {
     return null;
   }
 
-  /** Runs every step of a tick on empty lists, so that a step that cannot run keeps the evidence from being renewed. */
+  /** A tick with no work, which renews the evidence that senders can start and reach the database. */
   async function probe(ticks: Ticks, readiness: Readiness, admission: Admission): Promise<void> {
-    const empty = { results: [], fences: [], wants: [], mostBytes: 0 };
     await ticks
-      .call({ ...empty, kid: kidsOf(admission), isOpen: false, isLast: true, oldestUnsettled: 0 }, true)
+      .call({ kid: kidsOf(admission), isOpen: false, isLast: true, oldestUnsettled: 0 }, true)
       .then(({ upkeep }) => upkeep?.checkDue && readiness.checkAll())
       .catch((error) => log.error({ error }, 'tick failed'));
   }

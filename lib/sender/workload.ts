@@ -1,22 +1,28 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Log } from '../runtime/log.ts';
-import type { Binding, Taken, TickAnswer, Want } from '../store/tick.ts';
-import { type AttemptParts, attempt, type Destination } from './attempt.ts';
-import type { RouteQueue } from './route.ts';
+import type { AttemptResult, Taken, TickAnswer, Want } from '../store/tick.ts';
+import type { Destination, Outcome, Request } from './attempt.ts';
+import { logOutcome } from './attempt-log.ts';
+import type { Lane } from './lane.ts';
+import { Host } from './load/host.ts';
+import { MOST_BYTES, MOST_RUNNING } from './load/limits.ts';
+import type { Route } from './route.ts';
 import { type Scope, Scopes } from './scopes.ts';
-import type { Ended, Ticks } from './ticks.ts';
 
-// Each attempt may need a socket, and the pool has 900.
-const MOST_RUNNING = 800;
-const MOST_BYTES = 128 * 2 ** 20;
-const MOST_BINDINGS_A_TICK = 2_000;
-const CONGESTED_MS = 1_000;
-const RUSH_MS = 5_000;
-const FAILOVER_MS = 120_000;
+export interface Ended extends AttemptResult {
+  lane: Lane;
+}
 
-export interface WorkloadParts extends Omit<AttemptParts, 'fence'> {
-  ticks: Ticks;
+export interface WorkloadParts {
+  attempt(request: Request, to: Destination, scope: Scope): Promise<Outcome>;
+  /** Gets each attempt as it ends, with its result if it has one to record. */
+  onEnd(request: Request, ended: Ended | undefined): void;
   log: Log;
-  remainingMs(): number;
+}
+
+interface Owners {
+  scope: Scope;
+  route: Route;
 }
 
 /**
@@ -24,21 +30,16 @@ export interface WorkloadParts extends Omit<AttemptParts, 'fence'> {
  * more it holds the sooner it stops, and one that holds nothing can always start while anything is left.
  */
 export class Workload {
-  readonly scopes = new Scopes();
+  readonly scopes: Scopes = new Scopes();
   running = 0;
-  /** A scope is handed over once it has nothing out, so shortly before that no new request goes to a server that hangs. */
-  isHandOverNear = false;
+  /** The size of the bodies in hand, as of the last tick. */
+  bytes = 0;
   readonly #parts: WorkloadParts;
-  /** The routes with bindings in hand or more to read, each with its scope. */
-  readonly #active = new Map<RouteQueue, Scope>();
-  /** The routes that may be able to start something, those that have waited longest first. */
-  readonly #ready = new Set<RouteQueue>();
-  #bytes = 0;
-  #hadSocketsAt = performance.now();
-  /** The scopes that the last pass held back for want of room in the sender. */
-  readonly #crowdedOut = new Set<Scope>();
-  #flowedAt = 0;
-  #endedSinceFlow = 0;
+  /** The lanes with bindings in hand or more to read. */
+  readonly #active = new Map<Lane, Owners>();
+  /** The lanes with bindings waiting, in the order of their turns. */
+  readonly #waiting = new Map<Lane, Owners>();
+  readonly #hosts = new Map<string, Host>();
   #isStarting = false;
 
   constructor(parts: WorkloadParts) {
@@ -49,148 +50,109 @@ export class Workload {
     return this.#active.size > 0;
   }
 
-  /** It should take no more scopes, since it could not keep their connections or hold their events. */
-  get isFull(): boolean {
-    return this.#parts.connector.load.held > 0.7 || this.isCongested || this.#bytes > 0.5 * MOST_BYTES;
+  /** How many lanes have run dry and have more to read. */
+  get hunger(): number {
+    let lanes = 0;
+    for (const [lane, { scope }] of this.#active) if (lane.waiting === 0 && lane.want && !scope.isLeaving) lanes++;
+    return lanes;
   }
 
-  /** Attempts have to wait for others to end, and those are slow to end, as when many servers hang. */
-  get isCongested(): boolean {
-    if (this.#crowdedOut.size === 0 || this.#endedSinceFlow >= MOST_RUNNING / 4) {
-      [this.#flowedAt, this.#endedSinceFlow] = [performance.now(), 0];
-    }
-    return performance.now() - this.#flowedAt > CONGESTED_MS;
-  }
-
-  /** It should give some scopes up. A scope that moves needs new connections, so a short rush is ridden out. */
-  get isOverloaded(): boolean {
-    const { inUse, isCrowded } = this.#parts.connector.load;
-    if (inUse < 0.8) this.#hadSocketsAt = performance.now();
-    return isCrowded || performance.now() - this.#hadSocketsAt > RUSH_MS || this.#bytes > 0.8 * MOST_BYTES;
-  }
-
-  /** What to ask the database for. Routes with the least in hand come first, in case there is not room for all. */
-  wants(now: number): Map<RouteQueue, Want> {
+  /** What to ask the database for, oldest first, in case a tick has no room for it all. */
+  wants(now: number): Map<Lane, Want> {
     const bytesByScope = new Map<Scope, number>();
-    this.#bytes = 0;
-    for (const [route, scope] of this.#active) {
-      if (scope.isLeaving) route.giveBackWaiting();
-      if (scope.isLeaving ? route.bytes === 0 : !route.hasWork) this.#active.delete(route);
-      bytesByScope.set(scope, (bytesByScope.get(scope) ?? 0) + route.bytes);
-      this.#bytes += route.bytes;
+    this.bytes = 0;
+    for (const [lane, { scope, route }] of this.#active) {
+      if (scope.isLeaving) lane.giveBackWaiting();
+      if (scope.isLeaving ? lane.bytes === 0 : !lane.hasWork) {
+        this.#active.delete(lane);
+        route.host?.lanes.delete(lane);
+      }
+      scope.lastActiveAt = now;
+      bytesByScope.set(scope, (bytesByScope.get(scope) ?? 0) + lane.bytes);
+      this.bytes += lane.bytes;
     }
 
-    const wanted: [RouteQueue, Want][] = [];
-    for (const [route, scope] of this.#active) {
-      const hasRoom = !scope.isLeaving && (bytesByScope.get(scope) ?? 0) < MOST_BYTES - this.#bytes;
-      const want = hasRoom && route.want(now);
-      if (want) wanted.push([route, want]);
+    const wanted: [Lane, Want][] = [];
+    for (const [lane, { scope, route }] of this.#active) {
+      const { want, isRepeat } = lane;
+      if (!want || scope.isLeaving || (bytesByScope.get(scope) ?? 0) >= MOST_BYTES - this.bytes) continue;
+      wanted.push([lane, { ...route.id, ...want, isRepeat, needsDetails: route.destination === undefined }]);
     }
-    let room = MOST_BINDINGS_A_TICK;
-    wanted.sort(([one], [other]) => one.bytes - other.bytes);
-    return new Map(
-      wanted.filter(([, { limit }]) => {
-        room -= limit;
-        return room >= 0;
-      }),
-    );
+    return new Map(wanted.sort(([, one], [, other]) => one.after.dueAt - other.after.dueAt));
   }
 
-  receive(wants: Map<RouteQueue, Want>, { taken, wakeUps }: TickAnswer, now: number): void {
-    for (const [index, [route, want]] of [...wants].entries()) {
-      route.receive(want.after, taken[index] as Taken);
-      this.#ready.add(route);
+  receive(wants: Map<Lane, Want>, { taken, wakeUps }: Pick<TickAnswer, 'taken' | 'wakeUps'>, now: number): void {
+    for (const [index, [lane, want]] of [...wants].entries()) {
+      lane.receive(want.after, taken[index] as Taken);
+      this.#activate(lane, this.#active.get(lane) as Owners, taken[index] as Taken);
     }
     for (const wakeUp of wakeUps) {
-      const route = this.scopes.routeFor(wakeUp, now);
-      route.wake(wakeUp.dueAt, this.#bytes < MOST_BYTES / 2 ? wakeUp.taken : undefined);
-      this.#active.set(route, this.scopes.of(route));
-      this.#ready.add(route);
+      const owners = this.scopes.find(wakeUp, now);
+      const lane = owners.route.lanes[wakeUp.isRepeat ? 1 : 0];
+      const isKnown = this.#activate(lane, owners, wakeUp.taken);
+      lane.wake(wakeUp.dueAt, isKnown && this.bytes < MOST_BYTES / 2 ? wakeUp.taken : undefined);
     }
     this.#startWhatFits();
   }
 
-  /** Some route has more to read, and the next tick would ask for it. */
-  get isHungry(): boolean {
-    const now = performance.now();
-    for (const [route, scope] of this.#active) if (!scope.isLeaving && route.want(now)) return true;
-    return false;
+  /** The endpoints whose due bindings are waiting for their own servers, and not for us. */
+  limitedEndpoints(now: number): number[] {
+    const limited = [...this.#waiting].filter(([lane, { route }]) => lane.waiting > 0 && route.isLimited(lane, now));
+    return [...new Set(limited.map(([, { route }]) => route.id.endpointKey))];
   }
 
-  recorded({ route, binding }: Ended): void {
-    route.forget(binding);
-    this.scopes.of(route).unrecorded--;
+  /** Returns whether the route's destination is known. */
+  #activate(lane: Lane, owners: Owners, { details }: Taken): boolean {
+    const { scope, route } = owners;
+    if (details && !route.destination) route.learn(scope.id, details, (name) => this.#hostNamed(name));
+    this.#active.set(lane, owners);
+    if (route.host === undefined) return false;
+    route.host.lanes.add(lane);
+    this.#waiting.set(lane, owners);
+    return true;
   }
 
-  /** Routes take turns, one attempt each. One that is held back is looked at again after every tick and every attempt. */
+  #hostNamed(name: string): Host {
+    const host = this.#hosts.get(name) ?? new Host();
+    this.#hosts.set(name, host);
+    return host;
+  }
+
+  /** Lanes take turns, one attempt each. One that is held back is looked at again after every tick and every attempt. */
   #startWhatFits(): void {
     const now = performance.now();
-    // Steady shares let each host keep using the connections that it has.
-    const share = Math.floor(MOST_RUNNING / this.#crowdedOut.size) || 1;
-    this.#crowdedOut.clear();
-    for (const route of this.#ready) {
-      const scope = this.#active.get(route);
-      if (scope === undefined || scope.isLeaving || !route.hasRoom) {
-        this.#ready.delete(route);
-      } else if (scope.running >= Math.min(share, MOST_RUNNING - this.running)) {
-        this.#crowdedOut.add(scope);
-      } else if (now >= route.restUntil && !(this.isHandOverNear && route.isHanging)) {
-        this.#ready.delete(route);
-        this.#ready.add(route);
-        this.#run(scope, route, route.start());
+    for (const [lane, owners] of this.#waiting) {
+      const { scope, route } = owners;
+      if (lane.waiting === 0 || scope.isLeaving) {
+        this.#waiting.delete(lane);
+      } else if (scope.running.size < MOST_RUNNING - this.running && route.mayStart(lane, now)) {
+        this.#waiting.delete(lane);
+        this.#waiting.set(lane, owners);
+        this.#run(lane, owners, route.start(lane, now)).catch((error) => this.#parts.log.error({ error }, 'error'));
       }
     }
   }
 
-  async #run(scope: Scope, route: RouteQueue, binding: Binding): Promise<void> {
-    const { signatures, connector, ticks, log } = this.#parts;
+  async #run(lane: Lane, { scope, route }: Owners, request: Request): Promise<void> {
+    const { attempt, onEnd, log } = this.#parts;
     const destination = route.destination as Destination;
-    // Signing has no deadline, so an attempt can get here when there is no time left to keep its result.
-    const fence = (): ReturnType<Ticks['fence']> =>
-      this.#parts.remainingMs() < FAILOVER_MS
-        ? Promise.resolve('refused')
-        : ticks.fence(binding, route.waiting > 0 || connector.hasWaiters(destination.host));
-    const wasAlone = route.running === 1;
     this.running++;
-    scope.running++;
-    const outcome = await attempt({ signatures, connector, fence }, destination, binding);
-    this.running--;
-    this.#endedSinceFlow++;
-    scope.running--;
-    scope.lastActiveAt = performance.now();
-    route.end(binding, outcome, wasAlone);
-
-    if (typeof outcome === 'string') {
-      ticks.settle(binding);
-    } else {
-      scope.unrecorded++;
-      ticks.report({ ...outcome, route });
-      log.info(
-        {
-          scope_id: scope.id,
-          webhook_id: route.webhookId,
-          event_id: binding.eventId,
-          attempt: binding.attempt,
-          host: destination.host,
-          outcome: outcome.failure ?? 'delivered',
-          http_status: outcome.status,
-          duration_ms: outcome.durationMs,
-        },
-        'attempt',
-      );
-    }
-    if (this.running === 0) ticks.hurry('work');
-    if (route.waiting > 0) this.#ready.add(route);
-    this.#startSoon();
-  }
-
-  /** Answers come in bunches, and one pass over the routes serves a whole bunch. */
-  #startSoon(): void {
-    if (this.#isStarting || this.#ready.size === 0) return;
-    this.#isStarting = true;
-    setImmediate(() => {
-      this.#isStarting = false;
-      this.#startWhatFits();
+    scope.running.add(request);
+    const outcome = await attempt(request, destination, scope).catch((error): Outcome => {
+      log.error({ error }, 'attempt failed');
+      return 'error';
     });
+    this.running--;
+    scope.running.delete(request);
+    onEnd(request, typeof outcome === 'string' ? undefined : { ...outcome, lane });
+    route.end(lane, request, outcome, performance.now());
+    logOutcome(log, destination, request.binding, outcome);
+
+    // Answers come in bunches, and one pass over the lanes serves a whole bunch.
+    if (this.#isStarting || this.#waiting.size === 0) return;
+    this.#isStarting = true;
+    await nextTurn();
+    this.#isStarting = false;
+    this.#startWhatFits();
   }
 }

@@ -46,8 +46,6 @@ export interface AttemptResult {
   /** By `performance.now()`. */
   startedAt: number;
   durationMs: number;
-  /** How long it waited for a connection to come free before it started. This is not stored. */
-  waitedMs?: number;
   status: number | null;
   failure: Failure | null;
 }

@@ -222,7 +222,7 @@ test("an outage clears although the database's clock has stepped back an hour", 
   expect(await merchant.outcome()).toMatchObject({ state: 'delivered' });
 });
 
-test.for(['wake_ups', 'open_bindings', 'attempts'])(
+test.for(['wake_ups', 'open_bindings'])(
   'queue_binding_unavailable: a tick that cannot use %s renews no evidence',
   async (table, { rig }) => {
     await rig.driver.sql(`alter table webhooks.${table} rename to broken`);

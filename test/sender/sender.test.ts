@@ -128,11 +128,12 @@ function failingTicks(rig, column) {
 test.for(['wants', 'fences', 'results', 'released_scopes'])(
   'a tick with %s that fails, before or after its commit, loses and repeats nothing',
   async (column, { rig }) => {
-    const merchant = await rig.merchant({ respond: status(500) });
+    const merchant = await rig.merchant({ respond: status(500) }, 13);
     const { faults, sender } = failingTicks(rig, column);
     await rig.deliver(sender);
     expect(faults).toEqual([]);
-    expect(await merchant.outcome()).toMatchObject({ attempts: 1, http_status: 500, requests: 1 });
+    expect(await merchant.outcome()).toMatchObject({ attempts: 1, http_status: 500, requests: 13 });
+    expect(await rig.driver.sql('select from webhooks.attempts')).toHaveLength(13);
     expect(await rig.driver.sql('select from webhooks.leases')).toEqual([]);
   },
 );

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { gate, OK, status } from '../support/receiver.ts';
 import { HOST, intercept, test } from '../support/rig.ts';
@@ -26,7 +25,7 @@ test('a sender with nothing to do leaves, with no lease and no connection behind
   await expect.poll(() => merchant.requests()[0].socket.destroyed).toBe(true);
 });
 
-test('near the end of its time a sender calls for a successor, and hands each scope over when it has nothing out', async ({
+test('near the end of its time a sender calls for a successor, and hands over all but the requests that it has out', async ({
   rig,
 }) => {
   const held = gate();
@@ -43,7 +42,7 @@ test('near the end of its time a sender calls for a successor, and hands each sc
   first.remainingMs = 149_000;
   await rig.more(quick);
   await delivered(rig, quick, 2);
-  expect(slow.requests()).toHaveLength(8);
+  await expect.poll(slow.requests).toHaveLength(16);
 
   held.open();
   await first.ended;
@@ -104,47 +103,4 @@ test('what one sender has learned of a server, the next starts with', async ({ r
   await rig.start();
   await expect.poll(neighbour.requests).toHaveLength(8);
   expect(merchant.requests()).toHaveLength(8 + 1);
-});
-
-test('a sender whose sockets are held by hanging servers closes, and its healthy scopes move to the next', async ({
-  rig,
-}) => {
-  const healthy = await rig.merchant({});
-  const first = await rig.start();
-  await delivered(rig, healthy, 1);
-  rig.receiver.addresses['9.9.9.9'] = 'silent';
-  for (let count = 0; count < 95; count++) {
-    const scopeId = randomUUID();
-    rig.receiver.hosts[`h${count}.merchant.co`] = { a: ['9.9.9.9'] };
-    await rig.driver.create({ deposit_url: `https://h${count}.merchant.co` }, scopeId);
-    await rig.driver.publishMany(8, scopeId);
-  }
-  await rig.driver.bind();
-  await expect.poll(() => senders(rig)).toEqual([{ is_open: false }]);
-  await rig.more(healthy);
-  await delivered(rig, healthy, 2);
-
-  await rig.start();
-  const leaseOf = () => rig.driver.sql('select from webhooks.leases where scope_id = $1', healthy.endpoint.scopeId);
-  await expect.poll(leaseOf).toEqual([]);
-  await first.stop(0);
-  await rig.more(healthy);
-  await delivered(rig, healthy, 3);
-});
-
-test('shortly before it hands over, a sender starts nothing more at a server that hangs', async ({ rig }) => {
-  const { driver, receiver } = rig;
-  const endpoint = await driver.create({ withdrawal_url: 'https://payouts.merchant.co' });
-  receiver.hosts[HOST] = { respond: gate };
-  await driver.publishMany(50);
-  const shift = await rig.start();
-  await expect.poll(() => receiver.requests).toHaveLength(8);
-  shift.remainingMs = 160_000;
-  await expect.poll(() => driver.sql('select from webhooks.attempts'), { timeout: 25_000 }).toHaveLength(8);
-
-  await driver.publish('payout', { type: 'withdrawal.terminal' });
-  await driver.bind();
-  await expect.poll(() => driver.counts(endpoint)).toMatchObject({ delivered: 1 });
-  await shift.stop(149_000);
-  expect(receiver.requests).toHaveLength(8 + 1);
 });

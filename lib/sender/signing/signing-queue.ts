@@ -1,5 +1,5 @@
 import type { Log } from '../../runtime/log.ts';
-import { Window } from '../window.ts';
+import { Window } from '../load/window.ts';
 import { kindOf, type Sign } from './signer.ts';
 
 const TRIES = 4;
@@ -7,8 +7,8 @@ const TRIES = 4;
 const MOST_AT_ONCE = 48;
 // The SDK spends about a millisecond on a call, and a long turn of the event loop delays every step of every attempt.
 const MOST_IN_A_TURN = 2;
-// KMS answers in milliseconds, so its gaps are finer than a merchant's.
-const GAP_UNIT_MS = 2;
+// KMS answers in milliseconds and serves every merchant, so its gaps are this much shorter than a merchant's.
+const GAP_SCALE = 0.08;
 
 /** `unanswered` says nothing about the key: KMS was throttling, failing or out of reach. */
 export type Signed = { signature: string } | 'refused' | 'unanswered';
@@ -25,7 +25,7 @@ interface Job {
 export class SigningQueue {
   readonly #sign: Sign;
   readonly #log: Log;
-  readonly #window = new Window(null, GAP_UNIT_MS);
+  readonly #window = new Window(MOST_AT_ONCE);
   /** In the order of their turns. */
   readonly #jobsByScope = new Map<string, Job[]>();
   /** The first job of a scope that had none waiting goes ahead of the backlogs. */
@@ -64,8 +64,7 @@ export class SigningQueue {
   }
 
   #startWhatFits(): void {
-    const isFull = (): boolean =>
-      this.#rest !== undefined || this.#running >= Math.min(this.#window.atOnce, MOST_AT_ONCE);
+    const isFull = (): boolean => this.#rest !== undefined || this.#running >= this.#window.atOnce;
     for (const [scopeId, job] of this.#firstJobs) {
       if (isFull()) return;
       this.#firstJobs.delete(scopeId);
@@ -88,14 +87,14 @@ export class SigningQueue {
 
   async #run(scopeId: string, job: Job): Promise<void> {
     const startedAt = performance.now();
-    this.#running++;
+    const start = this.#window.start(this.#running++);
     try {
       job.done({ signature: await this.#sign(job.keyArn, job.text) });
-      this.#window.answered(performance.now() - startedAt, this.#running);
+      this.#window.answered(start, performance.now() - startedAt, this.#running);
     } catch (error) {
       const kind = kindOf(error as Error);
       this.#log.warn({ error }, kind === 'throttled' ? 'signing throttled' : 'signing failed');
-      if (kind !== 'refused') this.#window.refused();
+      if (kind !== 'refused') this.#window.refused(start);
       if (kind === 'refused' || ++job.tries === TRIES) job.done(kind === 'refused' ? kind : 'unanswered');
       else if (job.isFirst && !this.#firstJobs.has(scopeId)) this.#firstJobs.set(scopeId, job);
       else this.#jobsOf(scopeId).unshift(job);
@@ -106,6 +105,6 @@ export class SigningQueue {
     this.#rest ??= setTimeout(() => {
       this.#rest = undefined;
       this.#startWhatFits();
-    }, this.#window.gapMs);
+    }, this.#window.gapMs * GAP_SCALE);
   }
 }

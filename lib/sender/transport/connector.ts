@@ -1,5 +1,4 @@
 import { ATTEMPT_DEADLINE_MS, type Failure } from '../../contract/delivery.ts';
-import type { Log } from '../../runtime/log.ts';
 import { type CheckedAddresses, checkedAddresses } from './address-policy.ts';
 import type { Connection } from './connection.ts';
 import { AttemptFailure, before } from './failure.ts';
@@ -12,45 +11,34 @@ const SUSPECT_AFTER_MS = 3_000;
 const STALLED_AFTER_MS = 1_000;
 const MOST_CHECKED_HOSTS = 10_000;
 
-/**
- * The attempt's 15 seconds, and either a connection or the reason why the merchant's side gave none. `waitedMs` is how
- * long the request waited for its turn before those seconds began.
- */
-export type Opened = { startedAt: number; deadline: number; waitedMs?: number } & (
-  | { connection: Connection }
-  | { connection?: undefined; failure: Failure; failedAt: number }
-);
+/** How much of the attempt's 15 seconds it took, and either a connection or the reason why the merchant's side gave none. */
+export type Opened = { spentMs: number } & ({ connection: Connection } | { connection?: undefined; failure: Failure });
+type Unopened = 'way_out' | 'no_connection';
 
 /** Gives verified connections to checked addresses, and tells the merchant's faults from ours. */
 export class Connector {
   readonly #network: Network;
   readonly #wayOut: WayOut;
-  readonly #log: Log;
   readonly #pool: ConnectionPool;
   readonly #checked = new Map<string, CheckedAddresses>();
   readonly #lookUps = new Map<string, Promise<CheckedAddresses>>();
 
-  constructor(network: Network, wayOut: WayOut, log: Log) {
+  constructor(network: Network, wayOut: WayOut) {
     this.#network = network;
     this.#wayOut = wayOut;
-    this.#log = log;
     this.#pool = new ConnectionPool(network, (lookedUpAt) => wayOut.prove(lookedUpAt));
   }
 
-  get load(): ConnectionPool['load'] {
-    return this.#pool.load;
+  get sockets(): number {
+    return this.#pool.sockets;
   }
 
-  async open(host: string): Promise<Opened | 'deferred'> {
+  async open(host: string): Promise<Opened | Unopened> {
     const opened = await this.#tryOnce(host);
-    if (opened === 'deferred' || opened.connection) return opened;
+    if (typeof opened === 'string' || opened.connection) return opened;
     // A quick failure may have been the last moment of a fault of ours, so it counts only if it happens again.
     const mayPass = opened.failure === 'dns' || opened.failure === 'connection' || opened.failure === 'no_ipv4';
-    return mayPass && opened.failedAt - opened.startedAt < SUSPECT_AFTER_MS ? this.#tryOnce(host) : opened;
-  }
-
-  hasWaiters(host: string): boolean {
-    return this.#pool.hasWaiters(host);
+    return mayPass && opened.spentMs < SUSPECT_AFTER_MS ? this.#tryOnce(host) : opened;
   }
 
   release(connection: Connection): void {
@@ -66,13 +54,13 @@ export class Connector {
     this.#pool.close();
   }
 
-  async #tryOnce(host: string): Promise<Opened | 'deferred'> {
+  async #tryOnce(host: string): Promise<Opened | Unopened> {
     const startedAt = performance.now();
     const deadline = startedAt + ATTEMPT_DEADLINE_MS;
     const known = this.#checked.get(host);
     const fresh = known && startedAt - known.lookedUpAt < this.#network.keepAnswersMs ? known : undefined;
     const idle = fresh && this.#pool.takeIdle(host, fresh);
-    if (idle) return { connection: idle, startedAt, deadline };
+    if (idle) return { connection: idle, spentMs: 0 };
 
     const suspicion = setTimeout(() => this.#wayOut.isOpenSince(performance.now()), SUSPECT_AFTER_MS);
     try {
@@ -80,20 +68,17 @@ export class Connector {
       const askedAt = performance.now();
       const connection = await this.#pool.open(host, checked, deadline);
       // The merchant answers for the look-up and for making a connection, but not for a wait behind our other requests.
-      const waitedMs = Math.max(0, performance.now() - askedAt - (connection.wasIdle ? 0 : connection.dialMs));
-      return { connection, startedAt: startedAt + waitedMs, deadline: deadline + waitedMs, waitedMs };
+      const dialMs = connection.wasIdle ? 0 : Math.min(connection.dialMs, performance.now() - askedAt);
+      return { connection, spentMs: askedAt - startedAt + dialMs };
     } catch (error) {
       const failedAt = performance.now();
       this.#checked.delete(host);
-      if (!(error instanceof AttemptFailure)) {
-        this.#log.error({ error }, 'connecting failed');
-        return 'deferred';
-      }
+      if (!(error instanceof AttemptFailure)) return 'no_connection';
       // Only a server that was reached can have a wrong certificate, and only a resolver that works gives a bad address.
       const isCertain = error.failure === 'refused_address' || error.failure === 'certificate';
       const wasStalled = failedAt - deadline > STALLED_AFTER_MS;
-      if (!isCertain && (wasStalled || !(await this.isMerchantsFault(startedAt)))) return 'deferred';
-      return { failure: error.failure, startedAt, deadline, failedAt };
+      if (!isCertain && (wasStalled || !(await this.isMerchantsFault(startedAt)))) return 'way_out';
+      return { failure: error.failure, spentMs: failedAt - startedAt };
     } finally {
       clearTimeout(suspicion);
     }

@@ -1,5 +1,5 @@
-import { cpu } from '../cpu.ts';
-import { overdueAfter } from '../window.ts';
+import { cpu } from '../load/cpu.ts';
+import { MOST_SOCKETS, overdueAfter } from '../load/limits.ts';
 import type { CheckedAddresses } from './address-policy.ts';
 import { Connection } from './connection.ts';
 import { dialTls } from './dial.ts';
@@ -7,15 +7,8 @@ import { AttemptFailure } from './failure.ts';
 import type { Network } from './network.ts';
 import { Sockets } from './sockets.ts';
 
-// Lambda allows 1,024 file descriptors. The rest are for KMS, DNS, the database, the control hosts and Node itself.
-const MOST_SOCKETS = 900;
-// Counted since the last sweep.
-const CROWDED_EVICTIONS = 15;
 const REVIEW_MS = 10;
 const SWEEP_MS = 500;
-// With a server that takes longer than this, waiting for a connection to come back costs more than a handshake.
-const SLOW_SERVER_MS = 40;
-const FIRST_ANSWER_MS = 500;
 const RECENT_MS = 1_000;
 const REDIAL_MS = 1_000;
 const DISTRUST_MS = 600_000;
@@ -41,7 +34,6 @@ interface Host {
   /** From an earlier handshake, which makes the next one cheaper. */
   session?: Buffer;
   quickestMs: number | undefined;
-  lastReturnAt: number;
   /** When a connection last came back in working order. */
   lastTurnAt: number;
   noDialUntil: number;
@@ -62,24 +54,15 @@ export class ConnectionPool {
   /** The one that has been idle longest comes first. */
   readonly #idle = new Set<Connection>();
   readonly #sweep = setInterval(() => this.#closeStale(), SWEEP_MS);
-  #evictions = 0;
-  #review: NodeJS.Timeout | undefined;
+  #nextReview: NodeJS.Timeout | undefined;
 
   constructor(network: Network, onHandshake: (lookedUpAt: number) => void) {
     this.#sockets = new Sockets(network, MOST_SOCKETS);
     this.#onHandshake = onHandshake;
   }
 
-  /** The shares of the pool that are open and in use, and whether kept connections are being closed to make room. */
-  get load(): { held: number; inUse: number; isCrowded: boolean } {
-    const open = MOST_SOCKETS - this.#sockets.room;
-    const isCrowded = this.#evictions >= CROWDED_EVICTIONS;
-    return { held: open / MOST_SOCKETS, inUse: (open - this.#idle.size) / MOST_SOCKETS, isCrowded };
-  }
-
-  /** Whether requests are waiting for a connection to this host. */
-  hasWaiters(name: string): boolean {
-    return Boolean(this.#hosts.get(name)?.waiters.length);
+  get sockets(): number {
+    return MOST_SOCKETS - this.#sockets.room;
   }
 
   /** An idle connection is used only while its address is still among the checked ones. */
@@ -106,24 +89,24 @@ export class ConnectionPool {
 
   release(connection: Connection): void {
     const host = this.#hostNamed(connection.host);
-    host.lastReturnAt = performance.now();
-    if (connection.answers > 0 && !connection.isClosed) host.lastTurnAt = host.lastReturnAt;
+    const now = performance.now();
+    if (connection.answers > 0 && !connection.isClosed) host.lastTurnAt = now;
     if (connection.sentAt !== undefined) host.unanswered.delete(connection);
     const { answerMs } = connection;
     if (answerMs !== undefined) host.quickestMs = Math.min(host.quickestMs ?? answerMs, answerMs);
     // Some servers close after each answer without saying so, and every reuse would cost them an attempt.
     host.hasReused ||= connection.answers > 1;
     if (connection.wasDroppedInReuse && !host.hasReused) {
-      host.noReuseUntil = host.lastReturnAt + DISTRUST_MS;
+      host.noReuseUntil = now + DISTRUST_MS;
       for (const idle of [...host.idle]) idle.close();
     }
-    if (host.lastReturnAt < host.noReuseUntil || (!connection.isClosed && this.#takeStarving(host))) connection.close();
+    if (now < host.noReuseUntil || (!connection.isClosed && this.#takeStarving(host))) connection.close();
     else connection.whenReady(() => this.#offer(host, connection));
   }
 
   close(): void {
     clearInterval(this.#sweep);
-    clearTimeout(this.#review);
+    clearTimeout(this.#nextReview);
     for (const host of this.#hosts.values()) {
       for (const waiter of host.waiters.splice(0)) waiter.reject(new Error('The sender has ended'));
       for (const connection of host.connections) connection.close();
@@ -140,7 +123,6 @@ export class ConnectionPool {
       unanswered: new Map(),
       dialling: 0,
       quickestMs: undefined,
-      lastReturnAt: 0,
       lastTurnAt: 0,
       noDialUntil: 0,
       noReuseUntil: 0,
@@ -170,40 +152,45 @@ export class ConnectionPool {
   #takeStarving(host: Host): boolean {
     const now = performance.now();
     for (const [connection, freedAt] of host.unanswered) {
-      if (now - Math.max(connection.sentAt ?? now, freedAt) <= overdueAfter(host.quickestMs ?? FIRST_ANSWER_MS))
-        continue;
+      if (now - Math.max(connection.sentAt ?? now, freedAt) <= overdueAfter(host.quickestMs ?? null)) continue;
       host.unanswered.set(connection, now);
       return true;
     }
     return false;
   }
 
-  /** Fails the waiters whose time is up and dials for the others, and comes back to it while any are left. */
+  /** A host that has no connection gets one at once. More are opened only by the review, as the CPU allows. */
   #serve(host: Host): void {
-    const now = performance.now();
-    while (host.waiters[0] && host.waiters[0].deadline <= now) {
-      const { since, reject } = host.waiters.shift() as Waiter;
-      // If the server took our other requests meanwhile, this one only waited its turn, which is no failure of the server.
-      reject(host.lastTurnAt > since ? new Error('No connection came free in time') : new AttemptFailure('timeout'));
-    }
-    while (host.dialling < host.waiters.length && this.#shouldDial(host, now) && this.#makeRoom(host)) this.#dial(host);
-
-    if (host.waiters.length === 0) return void this.#waitedFor.delete(host);
+    if (host.waiters.length === 0) return;
+    if (host.connections.size + host.dialling === 0 && this.#makeRoom(host)) this.#dial(host);
     this.#waitedFor.add(host);
-    this.#review ??= setTimeout(() => {
-      this.#review = undefined;
-      for (const waitedFor of this.#waitedFor) this.#serve(waitedFor);
-    }, REVIEW_MS);
+    this.#nextReview ??= setTimeout(() => this.#review(), REVIEW_MS);
   }
 
-  /** A sender that is short of CPU must not answer with a storm of handshakes, which would only make it shorter. */
-  #shouldDial(host: Host, now: number): boolean {
-    if (host.connections.size + host.dialling === 0) return true;
-    if (now < host.noDialUntil) return false;
-    const { since } = host.waiters[host.dialling] as Waiter;
-    const isStalled = now - Math.max(since, host.lastReturnAt) > FIRST_ANSWER_MS;
-    const isSlow = (host.quickestMs ?? 0) > SLOW_SERVER_MS;
-    return cpu.affordHandshake(isStalled || isSlow);
+  /**
+   * Fails the waiters whose time is up, and dials for the others, longest wait first. A sender that is short of CPU must
+   * not answer with a storm of handshakes, which would only make it shorter.
+   */
+  #review(): void {
+    const now = performance.now();
+    const hosts = [...this.#waitedFor];
+    this.#nextReview = undefined;
+    this.#waitedFor.clear();
+    for (const host of hosts) {
+      while (host.waiters[0] && host.waiters[0].deadline <= now) {
+        const { since, reject } = host.waiters.shift() as Waiter;
+        // If the server took our other requests meanwhile, this one only waited its turn, which is not its failure.
+        reject(host.lastTurnAt > since ? new Error('No connection came free in time') : new AttemptFailure('timeout'));
+      }
+      this.#serve(host);
+    }
+    const undialled = hosts
+      .filter((host) => now >= host.noDialUntil)
+      .flatMap((host) => host.waiters.slice(host.dialling).map(({ since }) => ({ host, since })));
+    for (const { host } of undialled.sort((one, other) => one.since - other.since)) {
+      if (!this.#makeRoom(host) || !cpu.affordHandshake()) break;
+      this.#dial(host);
+    }
   }
 
   /** A connection that was in use a moment ago will be again, so it makes way only for a host that has none. */
@@ -211,7 +198,6 @@ export class ConnectionPool {
     if (this.#sockets.room > 0) return true;
     const [oldest] = this.#idle;
     if (oldest === undefined || (oldest.idleMs < RECENT_MS && host.connections.size + host.dialling > 0)) return false;
-    this.#evictions++;
     oldest.close();
     return this.#sockets.room > 0;
   }
@@ -247,7 +233,6 @@ export class ConnectionPool {
   }
 
   #closeStale(): void {
-    this.#evictions = 0;
     const now = performance.now();
     for (const connection of this.#idle) if (!connection.isFresh) connection.close();
     for (const host of this.#hosts.values()) {

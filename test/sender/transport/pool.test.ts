@@ -124,12 +124,18 @@ test('one reset does not stop the reuse of connections to a server that has show
 async function waitingInTurn(rig) {
   const { network, addresses } = rig.receiver;
   const { host } = await rig.merchant({ respond: keptFor(60) }, 0);
-  const wayOut = new WayOut({ network, controlHosts: [CONTROL_HOST], log: rig.log, witnesses: async () => [] });
-  const connector = new Connector(network, wayOut, rig.log);
-  const { connection, deadline } = await connector.open(host);
+  const wayOut = new WayOut({
+    network,
+    controlHosts: [CONTROL_HOST],
+    log: rig.log,
+    witnesses: async () => [],
+    onClosed() {},
+  });
+  const connector = new Connector(network, wayOut);
+  const { connection } = await connector.open(host);
   addresses[PUBLIC_A] = 'refused';
   const waiters = [connector.open(host), connector.open(host)];
-  await connection.send(`POST / HTTP/1.1\r\nHost: ${host}\r\nContent-Length: 0\r\n\r\n`, deadline);
+  await connection.send(`POST / HTTP/1.1\r\nHost: ${host}\r\nContent-Length: 0\r\n\r\n`, performance.now() + 15_000);
 
   const now = performance.now.bind(performance);
   const clock = vi.spyOn(performance, 'now');
@@ -146,14 +152,12 @@ test("waiting for a kept connection takes nothing from the merchant's 15 seconds
   const { waiters, moveClockTo, release } = await waitingInTurn(rig);
   moveClockTo(10_000);
   release();
-  const { deadline, waitedMs } = await waiters[0];
-  expect(deadline - performance.now()).toBeGreaterThan(14_000);
-  expect(waitedMs).toBeGreaterThan(9_000);
+  expect((await waiters[0]).spentMs).toBeLessThan(1_000);
 });
 
 test('a request whose turn never came at a server that answers spends no attempt', async ({ rig }) => {
   const { waiters, moveClockTo, release } = await waitingInTurn(rig);
   release();
   moveClockTo(15_000);
-  expect(await waiters[1]).toBe('deferred');
+  expect(await waiters[1]).toBe('no_connection');
 });

@@ -171,7 +171,7 @@ test(
   async ({ rig }) => {
     const { network } = rig.receiver;
     const wayOut = new WayOut({ network, controlHosts: [CONTROL_HOST], log: rig.log });
-    const connector = new Connector(network, wayOut, rig.log);
+    const connector = new Connector(network, wayOut);
     rig.receiver.addresses[PUBLIC_A] = 'silent';
     const connecting = connector.open(HOST);
     await sleep(50);
@@ -179,7 +179,7 @@ test(
     const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + 17_000);
     const outcome = await connecting.finally(() => clock.mockRestore());
     connector.close();
-    expect(outcome).toBe('deferred');
+    expect(outcome).toBe('way_out');
   },
   plainTest,
 );
