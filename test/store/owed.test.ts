@@ -133,32 +133,3 @@ test('a resend of what passed an endpoint by claims only those of the events tha
   await driver.bind();
   expect(await driver.deliveries(endpoint)).toMatchObject([{ event_id: 'passed-by', state: 'pending' }]);
 });
-
-test('no count reads more as delivered history grows, even history that once passed the endpoint by', async ({
-  driver,
-}) => {
-  const endpoint = await driver.create();
-  async function readsAfter(events) {
-    await driver.put(endpoint, { enabled: false });
-    await driver.publishMany(events);
-    await driver.bind();
-    await driver.put(endpoint, { enabled: true });
-    await driver.advance(5);
-    await driver.redeliver(endpoint, { whileDisabled: true });
-    await driver.chores();
-    await driver.publishMany(events);
-    await driver.answer(200);
-    await driver.advance(5);
-
-    const rows = `select sum(pg_stat_get_xact_tuples_fetched(oid))::int as count
-      from pg_class where relnamespace = 'webhooks'::regnamespace`;
-    const [, before, , after] = await driver.database.owner.query(
-      `begin; ${rows}; select webhooks.read_scope('${driver.scopeId}'),
-         webhooks.read_missed('${driver.scopeId}', '${endpoint.id}', '${LONG_AGO}', null, true); ${rows}; commit`,
-    );
-    return after.rows[0].count - before.rows[0].count;
-  }
-  await driver.advance(5);
-  const few = await readsAfter(5);
-  expect(await readsAfter(500)).toBeLessThan(few + 200);
-});

@@ -24,7 +24,7 @@ export function resendView(
   const nothing = more.count > 0 ? 'No event that was sent is missed.' : 'There is nothing to resend.';
   const neverSent =
     `With --undelivered and --since ${more.oldest_created_at}, it would take ${amount(more.count, 'more event', more)}, ` +
-    'from before an endpoint existed or while it was disabled.';
+    'from before an endpoint existed or while it was disabled. Another endpoint may have had those.';
   const leftOut = `Left out: ${amount(disabled_endpoints, 'disabled endpoint')} with events to resend.`;
   return paragraphs(
     count === 0 ? nothing : outcome,
