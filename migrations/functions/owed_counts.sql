@@ -15,7 +15,8 @@ end $$;
 
 -- The periods that may hold events which were never bound to the endpoint, less what resends have covered since: those
 -- of `disabled_spans` and, unless only they are wanted, the time before it was first enabled. An event gets its time
--- just before its sequence number, so the two can disagree slightly, and each period is widened by a second at both ends.
+-- just before its sequence number, so the two can disagree slightly, and each period is widened by a second at both
+-- ends.
 create or replace function webhooks.unserved_periods(p_endpoint_key integer, p_only_disabled boolean)
 returns tstzmultirange language plpgsql stable as $$
 declare

@@ -78,9 +78,9 @@ returns table (
   from webhooks.bindings_between(p_endpoint_key, p_id, p_id)
 $$;
 
--- A binding as the API and the export show it, but for its attempts. 0.1.0 stored neither `bound_at` nor `is_resend`, so
--- they are inferred for its bindings. One is a resend if the event had an earlier binding on this endpoint, and a resend
--- was made at about the time of its first attempt.
+-- A binding as the API and the export show it, but for its attempts. 0.1.0 stored neither `bound_at` nor `is_resend`,
+-- so they are inferred for its bindings. One is a resend if the event had an earlier binding on this endpoint, and a
+-- resend was made at about the time of its first attempt.
 create or replace function webhooks.public_delivery(
   p_endpoint_key integer, p_id bigint, p_event_seq bigint, p_state text, p_reason text, p_bound_at timestamptz,
   p_ended_at timestamptz, p_due_at timestamptz, p_is_resend boolean

@@ -10,9 +10,9 @@ begin
   perform bind_to_endpoint(p_endpoint_key, p_seqs, p_is_resend => true);
 end $$;
 
--- Resends one event, in place of its retry if it waits for one, and returns whether it did. It does not if the event has
--- had a binding since `p_seen_binding`, or if one is about to be sent anyway. A first binding whose request is out does
--- not stop it, because whoever asks may just have seen that request arrive.
+-- Resends one event, in place of its retry if it waits for one, and returns whether it did. It does not if the event
+-- has had a binding since `p_seen_binding`, or if one is about to be sent anyway. A first binding whose request is out
+-- does not stop it, because whoever asks may just have seen that request arrive.
 create or replace function webhooks.resend_one(p_endpoint_key integer, p_seq bigint, p_seen_binding bigint)
 returns boolean language plpgsql as $$
 declare
@@ -24,7 +24,8 @@ begin
            as is_on_its_way
   into v_pending
   from (select id as pending_id from bindings_of(p_seq) where endpoint_key = p_endpoint_key and state = 'pending') one,
-    lateral (select b, is_resend from open_bindings b where endpoint_key = p_endpoint_key and id = pending_id offset 0) found;
+    lateral (
+      select b, is_resend from open_bindings b where endpoint_key = p_endpoint_key and id = pending_id offset 0) found;
   if v_pending.is_on_its_way or (select last_binding from standing_of(p_endpoint_key, p_seq)) > p_seen_binding then
     return false;
   end if;
@@ -117,9 +118,9 @@ begin
              rfc3339(v_job.created_at) as created_at) receipt));
 end $$;
 
--- An operator's resend of the kind 'missed' or 'range': on one endpoint, in one scope or, with a null scope, everywhere.
--- Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing. `more_undelivered` is what a
--- range would take beyond the missed events.
+-- An operator's resend of the kind 'missed' or 'range': on one endpoint, in one scope or, with a null scope,
+-- everywhere. Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing. `more_undelivered`
+-- is what a range would take beyond the missed events.
 create or replace function webhooks.resend_for_operator(
   p_scope_id uuid, p_webhook_id uuid, p_kind text, p_since timestamptz, p_until timestamptz,
   p_include_pending boolean, p_act json

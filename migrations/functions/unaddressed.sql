@@ -1,5 +1,5 @@
--- Events that go to no endpoint, because their scope had none that was enabled. That is normal for a merchant that takes
--- no webhooks, but it is also the only sign of a mistyped scope.
+-- Events that go to no endpoint, because their scope had none that was enabled. That is normal for a merchant that
+-- takes no webhooks, but it is also the only sign of a mistyped scope.
 
 create or replace function webhooks.is_unaddressed(p_event_seq bigint) returns boolean language sql stable as $$
   select not exists (select from webhooks.bindings_of(p_event_seq))

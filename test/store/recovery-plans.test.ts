@@ -4,16 +4,26 @@ import { countingReads } from '../support/reads.ts';
 
 const LONG_AGO = '2020-01-01T00:00:00Z';
 
+/** Batches leave few rows behind in `unbound_events`, where another test's transaction can keep them readable. */
+const publishBatches = (driver, count) =>
+  driver.sql(
+    `select webhooks.publish_batch(array_agg($1::text), array_agg(gen_random_uuid()::text),
+       array_agg('deposit.settled'::text), array_agg('{}'::text))
+     from generate_series(1, $2) n group by n / 500`,
+    driver.scopeId,
+    count,
+  );
+
 /** Events that pass the endpoint by and are resent, and as many that it gets in the ordinary way. All are delivered. */
 async function addHistory(driver, endpoint, size) {
   await driver.put(endpoint, { enabled: false });
-  await driver.publishMany(size / 2);
+  await publishBatches(driver, size / 2);
   await driver.bind();
   await driver.put(endpoint, { enabled: true });
   await driver.advance(5);
   await driver.redeliver(endpoint, { whileDisabled: true });
   await driver.chores();
-  await driver.publishMany(size / 2);
+  await publishBatches(driver, size / 2);
   await driver.answer(200);
   await driver.advance(5);
 }

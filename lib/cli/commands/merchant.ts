@@ -79,7 +79,7 @@ export function addMerchantCommands(program: Command, { add, addAct, connect, ru
   );
 }
 
-/** It asks for a page while it prints the one before and never for more, so memory stays flat however long the export is. */
+/** It reads just one page ahead of what it has printed, so memory stays flat however long the export is. */
 async function printExport(operator: Operator, { scope, since, until, withNotes }: Exporting): Promise<void> {
   const readPage = (cursor?: string): Promise<ExportPage> =>
     operator({ command: 'export', scope_id: scope ?? null, since, until, with_notes: withNotes, cursor });
