@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { documentOf, failureCard, redirect, SECURITY_HEADERS, sendHtml } from '../reference-page/server/html.ts';
+import {
+  documentOf,
+  failureCard,
+  hostPage,
+  redirect,
+  SECURITY_HEADERS,
+  sendHtml,
+} from '../reference-page/server/html.ts';
 import { pageFiles } from '../reference-page/server/page-files.ts';
 import type { BackOfficeSettings, Handler } from '../reference-page/server/settings.ts';
 import type { Gateway, MountedHandler } from './aws/gateway.ts';
@@ -39,7 +46,7 @@ export function mountBackOffice(gateway: Gateway, { identity, privateJwk }: Issu
     if (!url.pathname.startsWith(PAGE_PATH) || request.headers.host !== url.host) {
       return redirect(response, origin + PAGE_PATH);
     }
-    if (url.pathname === PAGE_PATH) return sendHtml(response, documentOf(SITE, '', 'main.js'));
+    if (url.pathname === PAGE_PATH) return sendHtml(response, hostPage(SITE));
 
     const name = url.pathname.slice(PAGE_PATH.length);
     const file = (await files()).get(name);

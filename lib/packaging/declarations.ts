@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { assetPath } from '../runtime/assets.ts';
-import { CLIENTS, CONSTRUCT, TESTING } from './dist.ts';
+import { CLIENTS, CONSTRUCT, PORTAL, TESTING } from './dist.ts';
 
 const RELATIVE_IMPORT = /(?<=(?:from |import\()['"])\.[^'"]+/g;
 
@@ -13,7 +13,7 @@ export async function writeDeclarations(): Promise<void> {
   const emitted = await mkdtemp(join(tmpdir(), 'paygate-types-'));
   try {
     await emit(emitted);
-    const reached = new Set([...CLIENTS, CONSTRUCT, TESTING].map((source) => join(source.replace('lib/', ''))));
+    const reached = new Set([...CLIENTS, PORTAL, CONSTRUCT, TESTING].map((source) => join(source.replace('lib/', ''))));
     for (const source of reached) {
       const name = source.replace(/\.ts$/, '.d.ts');
       await cp(join(emitted, name), assetPath('dist/types', name));
@@ -29,7 +29,7 @@ export async function writeDeclarations(): Promise<void> {
 async function emit(outDir: string): Promise<void> {
   const project = {
     extends: assetPath('tsconfig.json'),
-    include: [...CLIENTS, CONSTRUCT, TESTING].map((source) => assetPath(source)),
+    include: [...CLIENTS, PORTAL, CONSTRUCT, TESTING].map((source) => assetPath(source)),
     compilerOptions: {
       noEmit: false,
       declaration: true,

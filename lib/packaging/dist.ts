@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { type BuildOptions, build, type Metafile } from 'esbuild';
-import { bundlePage } from '../reference-page/server/page-files.ts';
+import { bundlePage, portalPlugin } from '../reference-page/server/page-files.ts';
 import { assetPath } from '../runtime/assets.ts';
 import { bundleLambdas, NODE_BUNDLE } from './lambda-bundles.ts';
 
@@ -11,6 +11,7 @@ export const CLIENTS = [
   'lib/client/notices.ts',
 ];
 export const TESTING = 'lib/local/testing.ts';
+export const PORTAL = 'lib/portal/index.ts';
 export const CONSTRUCT = 'lib/stack/index.ts';
 
 /** Writes all the code that the package ships into dist/. */
@@ -29,6 +30,15 @@ export function writeBundles(): Promise<Metafile[]> {
     bundle({ ...NODE_BUNDLE, entryPoints: [CONSTRUCT], outdir: 'dist/stack', external: ['aws-cdk-lib', 'constructs'] }),
     // Each client is one unminified file that needs nothing from Node.
     bundle({ entryPoints: CLIENTS, outdir: 'dist/client', bundle: true, platform: 'browser', format: 'esm' }),
+    // A page with no bundler serves the portal as it is, so it is minified.
+    bundle({
+      entryPoints: [PORTAL],
+      outfile: 'dist/client/portal.js',
+      bundle: true,
+      minify: true,
+      format: 'esm',
+      plugins: [portalPlugin],
+    }),
     bundleLambdas(),
     writePage(),
   ]);

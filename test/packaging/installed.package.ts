@@ -1,13 +1,18 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { gzipSync } from 'node:zlib';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { DEMO_SCOPE_ID } from '../../lib/reference-page/server/demo-merchant.ts';
 import { assetPath } from '../../lib/runtime/assets.ts';
 import { FUNCTION_NAMES } from '../../lib/stack/function-names.ts';
+import { merchantOn } from '../client/merchant.ts';
+import { launchChromium, openProfile, press, screenshot, see } from '../reference-page/browser.ts';
 import { launch } from '../support/cli.ts';
+import { looksOf, startDevServer } from './portal-hosts.ts';
 import { createProject, createRepository, npm, run, scratch, tool } from './projects.ts';
 
 const MAX_INSTALLED_BYTES = 13e6;
+const MAX_PORTAL_GZIPPED_BYTES = 35_000;
 const NPX = ['npx', '--no-install', 'paygate-webhooks'];
 const { version, peerDependencies } = JSON.parse(readFileSync(assetPath('package.json'), 'utf8'));
 const tarball = join(scratch, `paygate-webhooks-${version}.tgz`);
@@ -122,6 +127,71 @@ test('the installed start serves its printed commands, the other commands, the c
   const signIn = ['--fail', '--silent', '--location', '--cookie', '', `${origin}/back-office/sign-in`];
   expect(await run(merchant, 'curl', ...signIn)).toContain('<form');
   expect(start.stderr).toBe('');
+});
+
+test('the portal is small, and a server that renders pages can import it', async () => {
+  const { length } = gzipSync(readFileSync(installedIn(merchant, 'dist/client/portal.js')));
+  console.log(`the portal is ${length} bytes gzipped`);
+  expect(length).toBeLessThan(MAX_PORTAL_GZIPPED_BYTES);
+  const script = "import { ENGLISH } from 'paygate-webhooks/portal'; console.log(ENGLISH.title)";
+  expect(await run(merchant, 'node', '--input-type=module', '--eval', script)).toBe('Webhooks\n');
+});
+
+test("the installed portal works on a team's dev server, in a plain page with hostile CSS and in a React app", async () => {
+  const dev = await startDevServer(merchant, DEMO_SCOPE_ID);
+  const command = [...NPX, 'start', '--port', '0', '--state-file', 'STATE', '--allow-origin', `${dev.origin}/`];
+  dev.stack.origin = (await launch(['sh', '-c', 'cd "$0" && exec "$@"', merchant, ...command]).state()).origin;
+  const owner = await merchantOn(dev.stack.origin, DEMO_SCOPE_ID);
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const { page, context } = await openProfile(browser);
+  const [name, value] = owner.headers.Cookie.split('=');
+  await context.addCookies([{ name, value, domain: '127.0.0.1', path: '/', secure: true }]);
+  const styleOf = (selector, property) =>
+    page
+      .locator(selector)
+      .first()
+      .evaluate((element, property) => getComputedStyle(element)[property], property);
+  async function saveAs(label) {
+    await page.getByLabel('Label').fill(label);
+    await press(page, 'Save');
+    await press(page, 'Continue');
+    await page.getByRole('heading', { name: label }).waitFor();
+  }
+  async function looksAt(path) {
+    await page.goto(dev.origin + path);
+    await see(page, 'Nothing has been sent yet');
+    await see(page.locator('.counts div', { hasText: 'Missed' }), '0');
+    await page.getByRole('button', { name: 'Edit' }).press('Enter');
+    await see(page, 'Edit endpoint');
+    await page.mouse.move(0, 0);
+    return looksOf(page);
+  }
+
+  await page.goto(`${dev.origin}/hostile`);
+  await press(page, 'Add endpoint');
+  await page.getByLabel('Deposit URL', { exact: true }).fill('https://hooks.merchant.co/paygate');
+  await saveAs('From a plain page');
+  await screenshot(page, 'host-hostile');
+  expect(await styleOf('body > p', 'color')).toBe('rgb(0, 255, 0)');
+  const underHostileCss = await looksAt('/hostile');
+  expect(underHostileCss.length).toBeGreaterThan(50);
+  expect(underHostileCss).toEqual(await looksAt('/plain'));
+  // The host's paragraph has two of the portal's class names.
+  expect(await styleOf('body > p', 'color')).toBe('rgb(0, 0, 0)');
+
+  await page.goto(`${dev.origin}/react`);
+  await press(page, 'Edit');
+  await saveAs('From React');
+  expect(await owner.endpoints()).toMatchObject([{ label: 'From React', version: 2 }]);
+  await screenshot(page, 'host-react');
+  expect(await styleOf('.primary', 'backgroundColor')).toBe('rgb(0, 110, 100)');
+  await page.emulateMedia({ colorScheme: 'dark' });
+  expect(await styleOf('.primary', 'backgroundColor')).toBe('rgb(90, 220, 200)');
+  await page.evaluate(() => show({ isOwner: false }));
+  await expect.poll(() => page.getByRole('button').allTextContents()).toEqual(['Deliveries', 'Resends', 'Revisions']);
+  await page.evaluate(() => show(null));
+  await expect.poll(() => page.locator('#webhooks').innerHTML()).toBe('');
 });
 
 test("a ledger's tests start the installed service under node:test and vitest, and both then end", async () => {

@@ -60,16 +60,21 @@ export const see = (page, text) => page.getByText(text).filter({ visible: true }
 
 export const gone = (page, text) => expect.poll(() => page.getByText(text).filter({ visible: true }).count()).toBe(0);
 
-/** If SCREENSHOTS names a folder, saves a picture there at the page's width and another at a phone's. */
-export async function screenshot(page, name, options = {}) {
+/** If SCREENSHOTS names a folder, saves pictures there: at a desktop's width and a phone's, in both themes. */
+export async function screenshot(page, name) {
   if (!process.env.SCREENSHOTS) return;
-  const save = (suffix, how) =>
-    page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}${suffix}.png`), ...how });
   const size = page.viewportSize();
-  await save('', options);
-  await page.setViewportSize({ width: 360, height: 740 });
-  // On a phone, what a test is about is often far down the page.
-  await save('.phone', { fullPage: (await page.locator('dialog[open]').count()) === 0 });
+  const fullPage = (await page.locator('dialog[open]').count()) === 0;
+  for (const [width, height] of [
+    [1120, 800],
+    [375, 740],
+  ]) {
+    await page.setViewportSize({ width, height });
+    for (const colorScheme of ['dark', 'light']) {
+      await page.emulateMedia({ colorScheme });
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.${width}.${colorScheme}.png`), fullPage });
+    }
+  }
   await page.setViewportSize(size);
 }
 
@@ -77,7 +82,7 @@ export async function signIn(page, origin, account) {
   await page.goto(origin);
   await page.getByRole('link', { name: 'Sign in' }).click();
   await page.getByRole('button', { name: account }).click();
-  await see(page, /^Sender /);
+  await see(page, /^(No endpoints yet|Version \d+)$/);
 }
 
 /** Goes through the provider's popup, and gives the parameters that the provider was sent. */

@@ -1,4 +1,5 @@
-// The last page in the popup. It hands the token to the tab that asked for this nonce.
-const { nonce, token } = (document.querySelector('[data-token]') as HTMLElement).dataset;
-new BroadcastChannel(`step-up:${nonce}`).postMessage(token);
-window.close();
+// The last page in the step-up's popup.
+import { finishStepUp } from '../../portal/popup.ts';
+
+const { nonce = '', token = '' } = (document.querySelector('[data-token]') as HTMLElement).dataset;
+finishStepUp(nonce, token);

@@ -11,3 +11,10 @@ export const DEMO_OWNER = {
 };
 
 export const SESSION_COOKIE = '__Host-bo_session';
+
+/** A back-office would look these up among its users. */
+export const DEMO_NAMES = new Map([
+  ['demo-owner', 'Merchant owner'],
+  ['demo-support', 'Merchant support'],
+  ['demo-preview', 'Theme preview'],
+]);

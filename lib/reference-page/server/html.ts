@@ -14,7 +14,7 @@ export function escapeHtml(text: string): string {
 }
 
 /** The arguments are markup: escape what goes into them. */
-export function documentOf(site: string, main: string, script?: string): string {
+export function documentOf(site: string, main: string, { script = '', header = '' } = {}): string {
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -22,13 +22,24 @@ export function documentOf(site: string, main: string, script?: string): string 
 <title>${site}</title>
 <link rel="stylesheet" href="/back-office/style.css">
 ${script ? `<script type="module" src="/back-office/${script}"></script>` : ''}
-<header><strong>${site}</strong></header>
+<header><strong>${site}</strong>${header}</header>
 <main>${main}</main>
 </html>`;
 }
 
+/** The page that hosts the portal. Its script shows and hides the parts. */
+export function hostPage(site: string): string {
+  const header = `<form id="signed-in" method="post" action="/back-office/sign-out" hidden>
+    <small id="read-only">Read-only</small><span id="person"></span><button>Sign out</button></form>`;
+  const main = `<p id="loading" class="muted">Loading… If nothing appears, reload the page.</p>
+    <div id="signed-out" class="prompt" hidden><h1>Webhooks</h1><p>Sign in to see your endpoints and their deliveries.</p>
+      <a class="account" href="/back-office/sign-in">Sign in</a></div>
+    <div id="webhooks"></div>`;
+  return documentOf(site, main, { script: 'main.js', header });
+}
+
 export function failureCard(cause: string): string {
-  return `<div class="card prompt"><h1>That did not work</h1><p>${escapeHtml(cause)}</p>
+  return `<div class="prompt"><h1>That did not work</h1><p>${escapeHtml(cause)}</p>
     <a href="/back-office/">Back to the back-office</a></div>`;
 }
 

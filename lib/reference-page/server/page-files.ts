@@ -1,10 +1,26 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import type { Metafile } from 'esbuild';
+import type { Metafile, Plugin } from 'esbuild';
 import { assetPath } from '../../runtime/assets.ts';
 
-const SOURCES = { 'main.js': 'main.tsx', 'stepped-up.js': 'stepped-up.ts', 'style.css': 'style.css' };
+const SOURCES = { 'main.js': 'main.ts', 'stepped-up.js': 'stepped-up.ts', 'style.css': 'style.css' };
+
+/** What any bundle that holds the portal needs. */
+export const portalPlugin: Plugin = {
+  name: 'portal',
+  setup({ onLoad, onResolve, resolve, esbuild }) {
+    // The portal never calls tldts, whose list would more than double its size. This lets the bundler leave it out.
+    onResolve({ filter: /^tldts$/ }, async ({ path, kind, resolveDir, pluginData }) =>
+      pluginData ? undefined : { ...(await resolve(path, { kind, resolveDir, pluginData: true })), sideEffects: false },
+    );
+    // The portal adopts its style sheet into a shadow root, so it needs the sheet as text.
+    onLoad({ filter: /portal\.css$/ }, async ({ path }) => {
+      const { outputFiles } = await esbuild.build({ entryPoints: [path], bundle: true, minify: true, write: false });
+      return { contents: outputFiles[0]?.text, loader: 'text' };
+    });
+  },
+};
 
 /** The page's scripts and styles, by file name. The package's build writes them to dist/page/. */
 export async function bundlePage(): Promise<{ files: Map<string, string>; metafile: Metafile }> {
@@ -18,6 +34,7 @@ export async function bundlePage(): Promise<{ files: Map<string, string>; metafi
     bundle: true,
     minify: true,
     format: 'esm',
+    plugins: [portalPlugin],
   });
   return { files: new Map(outputFiles.map(({ path, text }) => [basename(path), text])), metafile };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import Provider, { type AsymmetricSigningAlgorithm, type ClientMetadata, errors } from 'oidc-provider';
-import { DEMO_OWNER } from './demo-merchant.ts';
+import { DEMO_NAMES, DEMO_OWNER } from './demo-merchant.ts';
 import { documentOf, escapeHtml, failureCard, redirect, sendHtml } from './html.ts';
 import { memoryAdapter } from './provider-memory.ts';
 import { type BackOfficeSettings, CALLBACK_PATH, type Handler } from './settings.ts';
@@ -10,17 +10,15 @@ const SITE = 'Local identity provider';
 const SESSION_SECONDS = 8 * 3600;
 
 interface Account {
-  name: string;
   may: string;
   claims: typeof DEMO_OWNER & { preview?: true };
 }
 
 const READER = { ...DEMO_OWNER, roles: [], permissions: ['settings:read', 'webhooks:read'] };
 const ACCOUNTS: Account[] = [
-  { name: 'Merchant owner', may: 'Reads and changes webhooks', claims: DEMO_OWNER },
-  { name: 'Merchant support', may: 'Only reads', claims: { ...READER, sub: 'demo-support' } },
+  { may: 'Reads and changes webhooks', claims: DEMO_OWNER },
+  { may: 'Only reads', claims: { ...READER, sub: 'demo-support' } },
   {
-    name: 'Theme preview',
     may: 'Only reads, as a preview',
     claims: { ...READER, sub: 'demo-preview', preview: true },
   },
@@ -28,12 +26,12 @@ const ACCOUNTS: Account[] = [
 
 function loginPage(accounts: Account[], again: boolean): string {
   const buttons = accounts.map(
-    ({ name, may, claims }) =>
-      `<button class="account" name="sub" value="${escapeHtml(claims.sub)}">${name} <small>${may}</small></button>`,
+    ({ may, claims }) =>
+      `<button class="account" name="sub" value="${escapeHtml(claims.sub)}">${DEMO_NAMES.get(claims.sub)} <small>${may}</small></button>`,
   );
   return documentOf(
     SITE,
-    `<form class="card prompt" method="post"><h1>${again ? 'Sign in again' : 'Sign in'}</h1>
+    `<form class="prompt" method="post"><h1>${again ? 'Sign in again' : 'Sign in'}</h1>
       <p class="muted">A real provider asks for a password or a passkey here.</p>${buttons.join('')}</form>`,
   );
 }
@@ -79,7 +77,7 @@ export function createProvider(settings: BackOfficeSettings): Handler {
     },
     findAccount(_context, sub) {
       const account = ACCOUNTS.find(({ claims }) => claims.sub === sub);
-      return account && { accountId: sub, claims: () => ({ ...account.claims, name: account.name }) };
+      return account && { accountId: sub, claims: () => ({ ...account.claims, name: DEMO_NAMES.get(sub) }) };
     },
     // The clients are the platform's own, so nobody is asked for consent.
     async loadExistingGrant({ oidc }) {

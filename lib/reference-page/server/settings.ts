@@ -11,6 +11,14 @@ export interface BackOfficeSettings {
   clientSecret: string;
 }
 
+/** What the back-office tells its page about the session. */
+export interface Session {
+  person: string;
+  scopeId: string;
+  preview: boolean;
+  mayWrite: boolean;
+}
+
 export const CALLBACK_PATH = '/back-office/callback';
 
 export type Handler = (request: IncomingMessage, response: ServerResponse, url: URL) => Promise<void> | void;

@@ -2,10 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { parse, serialize } from 'cookie';
 import { createRemoteJWKSet, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
-import type { Session } from '../browser/context.ts';
 import { SESSION_COOKIE } from './demo-merchant.ts';
 import { documentOf, escapeHtml, redirect, sendHtml } from './html.ts';
-import { type BackOfficeSettings, CALLBACK_PATH, type Handler } from './settings.ts';
+import { type BackOfficeSettings, CALLBACK_PATH, type Handler, type Session } from './settings.ts';
 
 // Chromium and Firefox take 127.0.0.1 for a secure origin, so `Secure` and `__Host-` work without TLS.
 const COOKIE = { httpOnly: true, secure: true, sameSite: 'lax', path: '/' } as const;
@@ -34,7 +33,9 @@ function sessionOf(claims: Claims): Session {
 
 function handOverPage(nonce: string, token: string): string {
   const data = `data-nonce="${escapeHtml(nonce)}" data-token="${escapeHtml(token)}"`;
-  return documentOf('Back-office', `<p class="card prompt" ${data}>You can close this window.</p>`, 'stepped-up.js');
+  return documentOf('Back-office', `<p class="prompt" ${data}>You can close this window.</p>`, {
+    script: 'stepped-up.js',
+  });
 }
 
 /** The back-office's own routes. Signing in and stepping up are one authorisation code flow, for two clients. */

@@ -1,6 +1,7 @@
 import type { Stack } from 'aws-cdk-lib';
 import { createBackOffice } from 'paygate-webhooks/back-office';
 import type { Notice } from 'paygate-webhooks/notices';
+import { mountPortal } from 'paygate-webhooks/portal';
 import { createSqlPublisher, type StandardEventType, type Transaction } from 'paygate-webhooks/publish';
 import { PaygateWebhooks } from 'paygate-webhooks/stack';
 import { startWebhooks } from 'paygate-webhooks/testing';
@@ -27,6 +28,10 @@ export async function useAll(stack: Stack, transaction: Transaction, scopeId: st
   const { sender } = await createBackOffice({ scopeId }).integrations();
   // @ts-expect-error
   sender.status = 'fine';
+
+  mountPortal(document.body, { scopeId, words: { title: 'Webhooks' } });
+  // @ts-expect-error
+  mountPortal(document.body, { scopeId, words: { titel: 'Webhooks' } });
 
   const identity = { issuer: 'i', audience: 'a', jwksUrl: 'https://example.com', stepUp: { audience: 's' } };
   new PaygateWebhooks(stack, 'Right', { identity, origins: [], limits: { retentionDays: 90 } });
