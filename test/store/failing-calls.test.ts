@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
+import { freePort, LOOPBACK } from '../../lib/local/network/loopback.ts';
+import { openDatabase } from '../../lib/store/database.ts';
 import { noteSenderFailure } from '../../lib/store/failing-calls.ts';
+import { admitSender, tick } from '../../lib/store/tick.ts';
 import { test } from '../support/driver.ts';
 
 const HEALTHY = { status: 'healthy', reason: null };
@@ -96,4 +99,24 @@ test('a sender that the database does not know, as after a restore, cannot repor
   expect(await driver.sql('select from webhooks.failing_calls')).toEqual([]);
   await noteSenderFailure(driver.sender, error, await driver.offer());
   expect(await driver.sql('select from webhooks.failing_calls')).toHaveLength(1);
+});
+
+test('a tick that times out is reported, and one that the database did not answer is not', async ({ driver }) => {
+  const pointer = await driver.offer();
+  const call = { number: 1, answered: 0, kid: undefined, isOpen: false };
+  const unreachable = openDatabase({ host: LOOPBACK, port: await freePort() });
+  const calls = vi.spyOn(unreachable, 'call');
+  await expect(tick(unreachable, pointer, call)).rejects.toThrow('ECONNREFUSED');
+  expect(calls).toHaveBeenCalledOnce();
+  await unreachable.close();
+
+  await driver.sql(`
+    create function public.slow() returns trigger language plpgsql as 'begin raise query_canceled; end';
+    create trigger slow before update on webhooks.senders execute function public.slow()`);
+  await expect(admitSender(driver.sender, pointer)).rejects.toThrow('57014');
+  await expect(tick(driver.sender, pointer, call)).rejects.toThrow('57014');
+  expect(await driver.sql('select call from webhooks.failing_calls order by call')).toEqual([
+    { call: 'admit_sender' },
+    { call: 'tick' },
+  ]);
 });

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
+import { statusView } from '../../lib/cli/views/status.ts';
+import { readStatus } from '../../lib/store/on-call.ts';
 import { test } from '../support/driver.ts';
 
 const HEALTHY = { status: 'healthy', reason: null };
@@ -86,4 +88,15 @@ test('a retry that is not due, a paused endpoint and a disabled one are no stall
   for (const scopeId of [driver.scopeId, paused.scopeId, disabled.scopeId]) {
     expect(await driver.health(scopeId)).toEqual(HEALTHY);
   }
+});
+
+test('status says when its list of backlogs is cut', async ({ driver }) => {
+  async function viewAfterAdding(count) {
+    for (let added = 0; added < count; added++) await driver.create();
+    await driver.publish();
+    await driver.bind();
+    return statusView(await readStatus(driver.operator));
+  }
+  expect(await viewAfterAdding(10)).not.toContain('scopes --failing');
+  expect(await viewAfterAdding(1)).toContain('These are the largest of 11 backlogs. `scopes --failing`');
 });
