@@ -57,7 +57,7 @@ export class Connection {
     const write = socket._write.bind(socket);
     socket._write = (chunk, encoding, done) =>
       write(chunk, encoding, (error) => {
-        this.#write = error ? 'failed' : 'done';
+        this.#write = error || socket.destroyed ? 'failed' : 'done';
         done();
       });
   }
@@ -120,8 +120,8 @@ export class Connection {
   close(failure: 'connection' | 'timeout' = 'connection'): void {
     if (this.isClosed) return;
     this.isClosed = true;
-    // After an early status, only the server's orderly close shows that it read on to the end of the request.
-    const isWhole = !this.#wasEarly || (this.#write === 'done' && this.#socket.readableEnded);
+    // A server that answered early must take the rest and hang up in time. One that has read it all may still reset.
+    const isWhole = !this.#wasEarly || (this.#write === 'done' && failure !== 'timeout');
     if (this.answerMs !== undefined && isWhole) this.#settle?.();
     this.#socket.destroy();
     this.wasDroppedInReuse = this.#settle !== undefined && failure === 'connection' && this.wasIdle;

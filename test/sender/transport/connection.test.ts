@@ -88,6 +88,15 @@ test('an early 200 does not count if the server then resets the connection', asy
   expect(await outcome).toBe('connection');
 });
 
+test('an early 200 counts if the server reads the whole request, and closes with our goodbye unread', async () => {
+  const { tcp, peer, send, answer } = await connected();
+  const outcome = send(UNBUFFERED);
+  await answer(CLOSING);
+  let bytes = 0;
+  peer.on('data', (chunk) => (bytes += chunk.length) === UNBUFFERED && setImmediate(() => tcp.resetAndDestroy()));
+  expect(await outcome).toBe(200);
+});
+
 test.each([
   ['never reads the request', () => {}],
   ['never shows that the request has ended', (peer) => peer.resume()],
