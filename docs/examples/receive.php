@@ -6,7 +6,7 @@ function answer(int $status): never
     exit;
 }
 
-http_response_code(500); // With display_errors on, PHP would answer a crash with 200 and the event would be lost.
+ini_set('display_errors', '0'); // Otherwise PHP shows the caller a crash, and answers it with 200, which loses the event.
 $db = new PDO('sqlite:' . getenv('INBOX_FILE'));
 $db->exec('create table if not exists inbox (id text primary key, body text not null)');
 $db->exec('create table if not exists keyset (id integer primary key, json text, fetched_at integer)');

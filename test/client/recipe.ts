@@ -39,7 +39,12 @@ export async function postgresInbox() {
   return { url: database.url, inbox };
 }
 
-const statusOf = async (port, request) => (await fetch(`http://127.0.0.1:${port}/hooks`, request)).status;
+/** Anyone can send a request, so no answer may show the server's files or a stack trace. */
+async function statusOf(port, request) {
+  const response = await fetch(`http://127.0.0.1:${port}/hooks`, request);
+  expect(await response.text()).not.toContain(process.cwd());
+  return response.status;
+}
 
 /** `start(env)` gives the recipe's port, and `inbox()` the text of each event that it has stored. */
 export async function expectRecipeToReceive(origin, { start, inbox }) {
