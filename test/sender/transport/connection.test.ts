@@ -93,7 +93,10 @@ test('an early 200 counts if the server reads the whole request, and closes with
   const outcome = send(UNBUFFERED);
   await answer(CLOSING);
   let bytes = 0;
-  peer.on('data', (chunk) => (bytes += chunk.length) === UNBUFFERED && setImmediate(() => tcp.resetAndDestroy()));
+  peer.on('data', (chunk) => {
+    bytes += chunk.length;
+    if (bytes === UNBUFFERED) setImmediate(() => tcp.resetAndDestroy());
+  });
   expect(await outcome).toBe(200);
 });
 
