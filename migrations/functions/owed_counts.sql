@@ -54,6 +54,17 @@ returns table (seq bigint, created_at timestamptz) language sql stable as $$
       order by created_at, seq offset 0) event
 $$;
 
+-- A scope's events that the scheduler has yet to bind. Given a place on the timeline, it skips most of those after it.
+create or replace function webhooks.unbound_before(p_scope_id uuid, p_seq bigint)
+returns table (seq bigint, created_at timestamptz) language sql stable as $$
+  select e.seq, e.created_at from webhooks.unbound_events u, unnest(u.seqs) as unbound (seq),
+    lateral (
+      select seq, created_at from webhooks.events where seq = unbound.seq and scope_id::text = p_scope_id::text
+      offset 0) e
+  where u.scope_id in (p_scope_id, '00000000-0000-0000-0000-000000000000')
+    and u.first_seq < coalesce(p_seq, 9223372036854775807)
+$$;
+
 -- The events of a period that were never bound to the endpoint, or only those of them in `disabled_spans`.
 create or replace function webhooks.never_bound_in(
   p_endpoint webhooks.endpoints, p_only_disabled boolean, p_period tstzrange, p_most integer
@@ -72,13 +83,8 @@ begin
         select e.seq, e.created_at from events_in(p_endpoint.scope_id, v_periods) e
         union all
         -- The events that the scheduler has yet to bind can be from any period.
-        select e.seq, e.created_at from unbound_events u, unnest(u.seqs) as unbound (seq),
-          lateral (
-            select e.seq, e.created_at from events e
-            where e.seq = unbound.seq and e.scope_id::text = p_endpoint.scope_id::text offset 0) e
-        where u.scope_id in (p_endpoint.scope_id, '00000000-0000-0000-0000-000000000000')
-          and u.first_seq < coalesce(upper(v_spans), 9223372036854775807)
-          and p_period @> e.created_at and not v_periods @> e.created_at
+        select e.seq, e.created_at from unbound_before(p_endpoint.scope_id, upper(v_spans)) e
+        where p_period @> e.created_at and not v_periods @> e.created_at
         offset 0) candidate,
       standing_of(p_endpoint.key, candidate.seq) event
     where v_spans @> candidate.seq and event.standing = 'never_bound'

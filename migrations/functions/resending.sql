@@ -197,7 +197,13 @@ begin
       order by m.created_at, m.event_seq limit p_most;
     return;
   elsif p_job.kind = 'while_disabled' then
-    v_periods := v_periods * unserved_periods(p_job.endpoint_key, p_only_disabled => true);
+    -- A ledger may have committed an event into a period after an earlier resend had covered it.
+    v_periods := v_periods * (unserved_periods(p_job.endpoint_key, p_only_disabled => true) + (
+      select coalesce(range_agg(tstzrange(late.created_at, late.created_at + interval '1 millisecond')), '{}')
+      from unbound_before(p_scope_id, (
+        select coalesce(max(through_seq), 0) from resends
+        where endpoint_key = p_job.endpoint_key and kind in ('range', 'while_disabled')
+          and through_seq < p_job.through_seq)) late));
     v_disabled := disabled_spans(p_job.endpoint_key);
   end if;
   return query

@@ -111,25 +111,31 @@ test('what passed a disabled endpoint by is remembered through many cycles, and 
   expect(await owed(driver, endpoint)).toEqual({ missed: 7, range: 8 });
 });
 
-test('a resend of what passed an endpoint by claims only those of the events that commit after it', async ({
-  driver,
-}) => {
-  const ledger = await driver.database.owner.connect();
-  const publish = (id) =>
-    ledger.query(`select webhooks.publish('${driver.scopeId}', '${id}', 'deposit.settled', '{}')`);
-  await ledger.query('begin');
-  await publish('before-it-existed');
-  const endpoint = await driver.create();
-  await driver.put(endpoint, { enabled: false });
-  await publish('passed-by');
-  await driver.put(endpoint, { enabled: true });
-  await driver.advance(5);
-  await driver.redeliver(endpoint, { whileDisabled: true });
-  await driver.chores();
-  await ledger.query('commit');
-  ledger.release();
+test.for(['the scheduler', 'a second resend'])(
+  'of the events that commit after a resend of what passed an endpoint by, %s sends only those',
+  async (taker, { driver }) => {
+    const ledger = await driver.database.owner.connect();
+    const publish = (id) =>
+      ledger.query(`select webhooks.publish('${driver.scopeId}', '${id}', 'deposit.settled', '{}')`);
+    await ledger.query('begin');
+    await publish('before-it-existed');
+    const endpoint = await driver.create();
+    await driver.put(endpoint, { enabled: false });
+    await publish('passed-by');
+    await driver.put(endpoint, { enabled: true });
+    await driver.advance(5);
+    await driver.redeliver(endpoint, { whileDisabled: true });
+    await driver.chores();
+    await ledger.query('commit');
+    ledger.release();
 
-  expect(await driver.missed(endpoint)).toMatchObject({ while_disabled: 1 });
-  await driver.bind();
-  expect(await driver.deliveries(endpoint)).toMatchObject([{ event_id: 'passed-by', state: 'pending' }]);
-});
+    expect(await driver.missed(endpoint)).toMatchObject({ while_disabled: 1 });
+    if (taker === 'a second resend') {
+      await driver.redeliver(endpoint, { whileDisabled: true });
+      await driver.chores();
+      expect((await driver.resends(endpoint))[0]).toMatchObject({ count: 1, resent: 1 });
+    }
+    await driver.bind();
+    expect(await driver.deliveries(endpoint)).toMatchObject([{ event_id: 'passed-by', state: 'pending' }]);
+  },
+);
