@@ -38,13 +38,16 @@ export interface NoticeDetails {
   };
   'event.voided': OfScope & {
     event_id: string;
-    reason: string;
     cancelled_deliveries: number;
     received_by: Destination[];
     /** A request had left for these and had no answer yet. */
     in_flight_to: Destination[];
+    /** An attempt there ended in a way that does not show whether the server kept the event, such as a timeout. */
+    may_have_reached: Destination[];
+    /** All three lists are empty. */
+    is_safe_to_replace: boolean;
   };
-  'scope.offboarded': OfScope & { reason: string; disabled_endpoints: number; cancelled_deliveries: number };
+  'scope.offboarded': OfScope & { disabled_endpoints: number; cancelled_deliveries: number };
 }
 
 /**

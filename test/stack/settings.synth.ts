@@ -27,7 +27,10 @@ test.each([
   [{ size: 'small' }, 'size: '],
   [{ intakeSenders: ['arn:aws:iam::*:role/ledger'] }, 'intakeSenders.0: must be the ARN of an IAM role'],
   [{ intakeSenders: ['arn:aws:sts::444455556666:assumed-role/ledger/1'] }, 'intakeSenders.0: must be the ARN'],
-  [{ domain, intakeSenders: ['arn:aws:events:us-east-1:111122223333:rule/a'] }, 'must be in one Region'],
+  [
+    { domain, intakeSenders: ['arn:aws:events:us-east-1:111122223333:rule/a'] },
+    'domain.certificateArn: is in eu-west-1, but intakeSenders.0',
+  ],
   [{ keys: [] }, 'keys: '],
   [{ keys: ['a', 'a'] }, 'keys: names a key twice'],
   [{ keys: ['arn:aws:kms:eu-west-1:111122223333:alias/webhooks'] }, 'keys.0: must be a name, or the ARN of a key'],

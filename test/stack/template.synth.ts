@@ -4,7 +4,7 @@ import { runInNewContext } from 'node:vm';
 import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Queue } from 'aws-cdk-lib/aws-sqs';
-import { describe, expect, test, vi } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { OUTAGES, SENDER_LIMITS } from '../../lib/contract/delivery.ts';
 import { problemSchema } from '../../lib/contract/problems.ts';
 import { API_ROUTES } from '../../lib/contract/routes.ts';
@@ -67,8 +67,12 @@ test('a failed first deploy leaves no log group behind, and a later delete keeps
   expect(new Set(policies)).toEqual(new Set(['RetainExceptOnCreate Retain']));
 });
 
-describe.each(['0.1.0', '0.2.0'])('an update from the template of %s', async (version) => {
-  const { released, changes } = await changesFrom(version, stack);
+describe.each(['0.1.0', '0.2.0'])('an update from the template of %s', (version) => {
+  let released = {};
+  let changes = [];
+  beforeAll(async () => {
+    ({ released, changes } = await changesFrom(version, stack));
+  }, 120_000);
 
   test('replaces and removes nothing that holds data or has an address that users know', () => {
     const STATEFUL =

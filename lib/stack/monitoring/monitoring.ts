@@ -108,6 +108,7 @@ function graphs(metrics: Metrics, props: MonitoringProps): Record<string, cloudw
     'Attempt duration, p99 (ms)': [metrics.AttemptMilliseconds],
     'Pending deliveries': [metrics.Pending],
     'Merchants attempted, and newly failing': [metrics.AttemptedScopes, metrics.FailingScopes],
+    'Events with no endpoint': [metrics.UnaddressedEvents],
     'Running senders': [metrics.Senders],
     'Messages waiting for a sender': [delivery.queue.metricApproximateNumberOfMessagesVisible()],
     Requests: [restApi.metricCount(), restApi.metricClientError(), restApi.metricServerError()],
