@@ -8,6 +8,7 @@ import { requestDigest } from '../../lib/contract/request-digest.ts';
 import { FUNCTION_NAMES } from '../../lib/stack/function-names.ts';
 import * as deployed from '../stack/deployed.ts';
 import { metafile } from '../stack/synth.ts';
+import { quotedIn, tableOf } from '../support/monitoring-page.ts';
 
 const { stack, start, signToken, identity } = deployed;
 
@@ -188,6 +189,19 @@ describe("the bundles, each in a fresh process with the template's environment",
     expect([isPostponed(), deployed.received.length]).toEqual([true, 2]);
   });
 
+  test('put an event back when KMS will not sign it', async () => {
+    deployed.kms.beforeCall = (action, { Message = '' }) => {
+      if (action !== 'Sign' || !atob(Message).includes('evt_deferred')) return;
+      deployed.kms.beforeCall = undefined;
+      deployed.kms.fail('deny', 1);
+    };
+    const events = [{ scope_id: scopeId, id: 'evt_deferred', type: 'deposit.settled', data: {} }];
+    await request('publish', 'POST', '/v1/events', { body: JSON.stringify({ events }) });
+    const deferral = () => lambdas.sender.lines.find(({ message }) => message === 'deferred');
+    for (let ticks = 0; ticks < 5 && !deferral(); ticks++) await tick();
+    expect(deferral()).toMatchObject({ level: 'WARN', scope_id: scopeId, cause: 'signing', count: 1 });
+  });
+
   test('store an event from the intake queue', async () => {
     const event = { scope_id: randomUUID(), id: 'evt_queued', type: 'deposit.settled', data: {} };
     const Records = [{ messageId: '1', body: JSON.stringify(event), attributes: {} }];
@@ -221,6 +235,11 @@ describe("the bundles, each in a fresh process with the template's environment",
     expect((await request('read-api', 'GET', '/v1/webhook-keys')).keys).toHaveLength(2);
   });
 
+  test("write an attempt's line with the fields that docs/monitoring.md names", () => {
+    const { level, time, service, message, ...fields } = lambdas.sender.lines.find((line) => line.accepted_ms);
+    expect(Object.keys(fields).sort()).toEqual(quotedIn(tableOf('Log lines').attempt).sort());
+  });
+
   test.each(
     stack
       .all('Logs::MetricFilter')
@@ -232,8 +251,11 @@ describe("the bundles, each in a fresh process with the template's environment",
         (name) => stack.lambda(name).Properties.LoggingConfig.LogGroup.Ref === LogGroupName.Ref,
       );
       const terms = [...FilterPattern.matchAll(/\$\.(\w+) = "([^"]+)"/g)].map(([, field, value]) => [field, value]);
+      if (MetricValue !== '1') {
+        expect(FilterPattern).toContain(`(${MetricValue} >= 0)`);
+        terms.push([MetricValue.slice(2), expect.toSatisfy((value) => typeof value === 'number' && value >= 0)]);
+      }
       expect(terms.length).toBe(FilterPattern.split('&&').length);
-      if (MetricValue !== '1') terms.push([MetricValue.slice(2), expect.any(Number)]);
       expect(lambdas[writer].lines).toContainEqual(expect.objectContaining(Object.fromEntries(terms)));
     },
   );

@@ -379,6 +379,16 @@ describe('monitoring', () => {
     expect(names.filter((name) => !shown.includes(`"${name}"`))).toEqual([]);
   });
 
+  test.each([
+    ['FirstAttemptMilliseconds', '$.first_attempt_ms'],
+    ['AcceptedMilliseconds', '$.accepted_ms'],
+  ])('the dashboard shows three percentiles of %s', (name, field) => {
+    expect(fieldOf(name)).toBe(field);
+    const dashboard = JSON.stringify(propertiesOf('CloudWatch::Dashboard')).replaceAll('\\', '');
+    const statistics = dashboard.match(new RegExp(`(?<="${name}",{[^}]*"stat":")\\w+`, 'g'));
+    expect(statistics).toEqual(['p50', 'p90', 'p99']);
+  });
+
   test('a snapshot that stays open for ten minutes alarms', () => {
     const { MetricName, Threshold } = alarmNamed('OldSnapshot');
     expect([fieldOf(MetricName), Threshold]).toEqual(['$.oldest_snapshot_seconds', 600]);

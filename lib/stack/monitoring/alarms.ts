@@ -101,7 +101,7 @@ export function alarmRules(
       minutes: 3,
     },
     IntakeDeadLetters: {
-      means: 'An event from the intake queue could not be stored for a day.',
+      means: 'An event could not be put on the intake queue, or stored from it for a day.',
       metric: intake.deadLetters.metricApproximateNumberOfMessagesVisible(),
       above: 0,
       minutes: 1,

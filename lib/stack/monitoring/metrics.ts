@@ -23,6 +23,13 @@ const gauge = (field: string): LogMetric => ({
   statistic: Stats.MAXIMUM,
 });
 
+const timing = (field: string): LogMetric => ({
+  from: 'sender',
+  where: { message: 'attempt' },
+  field,
+  statistic: Stats.p(99),
+});
+
 const LOG_METRICS = {
   Heartbeats: { from: 'scheduler', where: { message: 'gauges' } },
   Unavailable: gauge('unavailable'),
@@ -38,7 +45,10 @@ const LOG_METRICS = {
   Senders: gauge('senders'),
   Attempts: { from: 'sender', where: { message: 'attempt' } },
   Delivered: { from: 'sender', where: { message: 'attempt', outcome: 'delivered' } },
-  AttemptMilliseconds: { from: 'sender', where: { message: 'attempt' }, field: 'duration_ms', statistic: Stats.p(99) },
+  AttemptMilliseconds: timing('duration_ms'),
+  FirstAttemptMilliseconds: timing('first_attempt_ms'),
+  AcceptedMilliseconds: timing('accepted_ms'),
+  Deferred: { from: 'sender', where: { message: 'deferred' }, field: 'count' },
   SigningThrottled: { from: 'sender', where: { message: 'signing throttled' } },
   LargeEventsPostponed: { from: 'sender', where: { message: 'large events postponed' } },
 } satisfies Record<string, LogMetric>;
@@ -52,6 +62,8 @@ export function createMetrics(parent: Construct, functions: Functions): Metrics 
   const metricNamespace = `PaygateWebhooks/${Names.uniqueResourceName(parent, { maxLength: 128 })}`;
   const entries = Object.entries<LogMetric>(LOG_METRICS).map(([metricName, { from, where, field, statistic }]) => {
     const terms = Object.entries(where).map(([name, value]) => FilterPattern.stringValue(`$.${name}`, '=', value));
+    // Only some lines have the field, and one negative value would leave its metric without percentiles.
+    if (field) terms.push(FilterPattern.numberValue(`$.${field}`, '>=', 0));
     const filter = new MetricFilter(scope, metricName, {
       logGroup: functions[from].logGroup,
       filterPattern: FilterPattern.all(...terms),

@@ -103,8 +103,12 @@ function graphs(metrics: Metrics, props: MonitoringProps): Record<string, cloudw
       statistic: cloudwatch.Stats.SUM,
       period: MINUTE,
     });
+  const percentiles = (metric: cloudwatch.Metric): cloudwatch.Metric[] =>
+    ['p50', 'p90', 'p99'].map((statistic) => metric.with({ statistic, label: statistic }));
   return {
-    Attempts: [metrics.Attempts, metrics.Delivered],
+    Attempts: [metrics.Attempts, metrics.Delivered, metrics.Deferred],
+    'Publish to first attempt (ms)': percentiles(metrics.FirstAttemptMilliseconds),
+    'Publish to acceptance (ms)': percentiles(metrics.AcceptedMilliseconds),
     'Attempt duration, p99 (ms)': [metrics.AttemptMilliseconds],
     'Pending deliveries': [metrics.Pending],
     'Merchants attempted, and newly failing': [metrics.AttemptedScopes, metrics.FailingScopes],
