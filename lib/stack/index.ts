@@ -1,6 +1,6 @@
 export { backOfficeBehaviors } from './api/back-office-behavior.ts';
 export type { FunctionName } from './function-names.ts';
-export type { Metrics } from './monitoring/metrics.ts';
+export type { Metrics } from './monitoring/log-metrics.ts';
 export type {
   BroughtDatabase,
   BroughtNetwork,

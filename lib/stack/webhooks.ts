@@ -21,7 +21,7 @@ import { BUNDLES_DIRECTORY, type FunctionName } from './function-names.ts';
 import { createFunctions } from './functions.ts';
 import { Intake } from './intake.ts';
 import { Migration } from './migration.ts';
-import type { Metrics } from './monitoring/metrics.ts';
+import type { Metrics } from './monitoring/log-metrics.ts';
 import { Monitoring } from './monitoring/monitoring.ts';
 import { DEFAULT_CONTROL_HOSTS } from './network/control-hosts.ts';
 import { Network } from './network/network.ts';

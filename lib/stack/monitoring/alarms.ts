@@ -4,7 +4,7 @@ import type { Database } from '../database.ts';
 import type { Delivery } from '../delivery.ts';
 import type { Intake } from '../intake.ts';
 import type { Size } from '../sizes.ts';
-import type { Metrics } from './metrics.ts';
+import type { Metrics } from './log-metrics.ts';
 
 const GIB = 2 ** 30;
 

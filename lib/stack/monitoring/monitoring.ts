@@ -9,7 +9,8 @@ import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Construct } from 'constructs';
 import type { Functions } from '../functions.ts';
 import { type AlarmRule, alarmRules, type Watched } from './alarms.ts';
-import { createMetrics, type Metrics, MINUTE } from './metrics.ts';
+import type { Metrics } from './log-metrics.ts';
+import { createMetrics, MINUTE } from './metrics.ts';
 
 /** Storage has reached 80% of its limit, its next growth would reach the limit, or it could not grow. */
 const STORAGE_LIMIT_EVENTS = ['RDS-EVENT-0225', 'RDS-EVENT-0224', 'RDS-EVENT-0223'];
