@@ -9,7 +9,7 @@ import { bodyOf, LocalMerchant } from '../../lib/local/merchant.ts';
 import { startCluster } from '../../lib/local/postgres/cluster.ts';
 import { startStack } from '../../lib/local/stack.ts';
 import { createLog } from '../../lib/runtime/log.ts';
-import { DESCRIBE_SCHEMA, databaseAt, treeWith } from './support.ts';
+import { DESCRIBE_SCHEMA, databaseAt, FORMATS, treeWith } from './support.ts';
 
 // A running service is offered a newer version with a table change. Roles belong to a cluster, so it has its own.
 const cluster = await startCluster();
@@ -186,16 +186,21 @@ test('with none of those causes, the same upgrade goes through with its keys and
   expect(await rowsOf('select note from webhooks.events limit 1')).toEqual([{ note: null }]);
 });
 
-test("the keys of 0.1.0's tables are checked before they are touched, and get a wrapped one in the upgrade", async () => {
-  const database = await databaseAt('format 1');
+test.for(FORMATS)('the keys in %s are checked before its tables change, and stored with them', async (format) => {
+  const database = await databaseAt(format);
   const deploy = (keyArns) =>
     migrate({ connectionString: database.url }, 'migrations', undefined, {
       prepare: (client) => prepareSettings(client, kms.client, { ...SETTINGS, keyArns }),
     });
+  const activeArns = async () =>
+    (await database.rows("select arn from webhooks.signing_keys where state = 'active'")).map(({ arn }) => arn);
+  const before = await database.rows(DESCRIBE_SCHEMA);
   await expect(deploy([keyArn])).rejects.toThrow('is not among `keys`');
-  expect(await database.value('count(*)::int from webhooks.migrations')).toBe(14);
-  await deploy([await database.value("arn from webhooks.signing_keys where state = 'active'")]);
-  expect(await database.value('arn from webhooks.signing_keys where wrapped_private_key is not null')).toBe(
-    wrappingKeyArn,
+  expect(await database.rows(DESCRIBE_SCHEMA)).toEqual(before);
+
+  const active = await database.value(
+    "arn from webhooks.signing_keys k where state = 'active' and to_json(k) ->> 'wrapped_private_key' is null",
   );
+  await deploy([active]);
+  expect((await activeArns()).sort()).toEqual([active, wrappingKeyArn].sort());
 });
