@@ -1,4 +1,4 @@
--- Calls that fail. A failed call leaves no trace, since it is rolled back, so its caller reports it in a call of its own.
+-- Calls that fail. A failed call leaves no trace, since it is rolled back, so its caller reports it afterwards.
 
 -- Whether a failure still has its effect. Each effect ends by itself, so recovery needs no one.
 create or replace function webhooks.is_fresh(p_failed_at timestamptz) returns boolean language sql as $$

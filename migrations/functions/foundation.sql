@@ -23,7 +23,8 @@ begin
   raise exception 'webhooks.% is immutable', tg_table_name using errcode = 'integrity_constraint_violation';
 end $$;
 
--- `nextval` for numbers that no constraint keeps unique. Two endpoints with one generation would get each other's events.
+-- `nextval` for numbers that no constraint keeps unique. Two endpoints with one generation would get each other's
+-- events.
 create or replace function webhooks.next_unused(p_sequence regclass) returns bigint language plpgsql as $$
 begin
   perform webhooks.catch_up_sequence(p_sequence);

@@ -9,8 +9,8 @@ create or replace function webhooks.stall_time() returns interval language sql i
   select interval '45 seconds'
 $$;
 
--- A sender that dies after each fence leaves nothing overdue, because an attempt in doubt waits its retry delay. So this
--- looks for an old binding in doubt, on an endpoint that has had no result since.
+-- A sender that dies after each fence leaves nothing overdue, because an attempt in doubt waits its retry delay. So
+-- this looks for an old binding in doubt, on an endpoint that has had no result since.
 create or replace function webhooks.has_lost_results(p_endpoint webhooks.endpoints, p_before timestamptz)
 returns boolean language plpgsql stable as $$
 begin
@@ -41,7 +41,8 @@ begin
       when has_lost_results(e, v_before) then 'recording'
       when exists (
         select from resends
-        where endpoint_key = e.key and state = 'running' and greatest(created_at, stepped_at) <= v_before) then 'resending'
+        where endpoint_key = e.key and state = 'running' and greatest(created_at, stepped_at) <= v_before
+      ) then 'resending'
     end)
     from endpoints e where scope_id = p_scope_id and enabled and not is_paused(e));
 end $$;
