@@ -17,7 +17,7 @@ export { ENGLISH, type Phrase, type Words } from './words/english.ts';
 export interface Portal {
   /** Changes these options and keeps the rest. What the person has typed stays, unless `scopeId` changes. */
   update(changes: Partial<PortalOptions>): void;
-  /** Stops every request and timer, and leaves the element as it was. */
+  /** Stops its reading, abandons a write that is under way, and leaves the element as it was. */
   unmount(): void;
 }
 

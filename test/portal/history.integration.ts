@@ -9,14 +9,14 @@ const shows = (page, prefix, from, to) =>
     .poll(() => page.locator('.event code').allTextContents())
     .toEqual(Array.from({ length: from - to + 1 }, (_, index) => `${prefix}${from - index}`));
 
-/** Brings the scope's retries forward, once every pending delivery has had its first attempt. */
+/** Brings the scope's retries forward until none is left. */
 async function retryNow(scopeId) {
-  const ofScope = 'endpoint_key in (select key from webhooks.endpoints where scope_id = $1)';
-  await expect
-    .poll(() => sql(`select id from webhooks.open_bindings where ${ofScope} and attempts = 0`, scopeId))
-    .toEqual([]);
-  await sql(`update webhooks.open_bindings set due_at = webhooks.clock() where ${ofScope}`, scopeId);
-  await stack.database.owner.query(`set local search_path = webhooks; select wake_scopes('{${scopeId}}')`);
+  const open = `open_bindings where endpoint_key in (select key from endpoints where scope_id = '${scopeId}')`;
+  const hurry = `set local search_path = webhooks;
+    update open_bindings set due_at = clock() where (endpoint_key, id) in (select endpoint_key, id from ${open} and due_at > clock());
+    select wake_scopes('{${scopeId}}');
+    select from ${open}`;
+  await expect.poll(async () => (await stack.database.owner.query(hurry)).at(-1).rowCount, { interval: 500 }).toBe(0);
 }
 
 test('pages adjoin while events arrive, and turning one brings its top and the focus into view', async () => {

@@ -127,7 +127,8 @@ export async function loseAnswers(page) {
       isLost = true;
       await route.fetch();
     }
-    await (isLost ? route.abort() : route.continue());
+    // The portal begins to look for its resend as it sends it, so that read could overtake the loss.
+    await (isLost || route.request().url().includes('/resends?') ? route.abort() : route.continue());
   });
   return { mend: () => page.unrouteAll({ behavior: 'wait' }) };
 }

@@ -221,6 +221,13 @@ test('a preview offers no write, and unmounting leaves nothing behind, not even 
     dispatchEvent(new Event('beforeunload', { cancelable: true })),
   ];
   expect(await page.evaluate(left)).toEqual(['', [], true]);
-  await page.evaluate(() => void mountPortal(document.querySelector('main'), options));
+
+  await page.evaluate(() => {
+    window.portal = mountPortal(document.querySelector('main'), { ...options, baseUrl: location.origin });
+  });
   await see(page, 'Production events');
+  expect(await page.evaluate(() => requests[0].startsWith(`${location.origin}/v1/bo/`))).toBe(true);
+  await page.evaluate(() => portal.update({ scopeId: crypto.randomUUID() }));
+  await see(page, 'You do not have access');
+  await gone(page, 'Production events');
 });

@@ -179,13 +179,22 @@ test('Back after signing in returns to the page, and a sign-out in another tab i
   await see(page, 'Read-only');
 });
 
-test('a step-up that has gone stale says so, in the popup or in the form', async () => {
+test('a step-up that is blocked or has gone stale says so, in the popup or in the form', async () => {
   const { page, context } = await openProfile(browser);
   await signIn(page, origin, 'Merchant owner');
   await press(page, 'Add endpoint');
   await page.getByLabel('Label').fill('Slow');
   await page.getByLabel('Deposit URL').fill('https://slow.merchant.co');
   await press(page, 'Save');
+  await page.evaluate(() => {
+    const { open } = window;
+    window.open = () => {
+      window.open = open;
+      return null;
+    };
+  });
+  await press(page, 'Continue');
+  await see(page, 'Allow pop-ups');
   const authorization = context.waitForEvent('request', (request) => request.url().includes('/step-up?'));
   const [popup] = await Promise.all([page.waitForEvent('popup'), press(page, 'Continue')]);
   await see(popup, 'Sign in again');
