@@ -154,6 +154,7 @@ export function EndpointForm({ id, onSaved, onClose }: Props): VNode {
       )}
       <Form hidden={write.isConfirming} onSubmit={() => save().then(() => setTries((count) => count + 1))}>
         <div ref={body} class="stack">
+          <Live>{closed && <StandingNotice of="closed" />}</Live>
           <NewerVersion work={work} onChoose={settleClash} />
           {/* A newer version makes the last save's error out of date. */}
           {sent?.base === base && !closed && <WriteFailure write={write} what="save" />}
@@ -173,7 +174,6 @@ export function EndpointForm({ id, onSaved, onClose }: Props): VNode {
           </Field>
           <Live>
             <TwinWarning draft={draft} base={base} others={others} />
-            {closed && <StandingNotice of="closed" />}
           </Live>
           {reminder && (
             <Spotlight key={reminder}>
