@@ -1,4 +1,18 @@
-import type { BindingState, EventType, Failure, Outage, Route } from '../../contract/delivery.ts';
+import type * as endpoints from '../../contract/endpoints.ts';
+import type * as history from '../../contract/history.ts';
+
+// The answers' types come from the schemas, whose declarations need zod. The compiler writes an inferred type out in
+// full, so by going through this value the package's declarations need neither. This module is never run.
+declare function inferred<Type>(): { [Key in keyof Type]: Type[Key] };
+const answers = {
+  integrations: inferred<endpoints.Integrations>(),
+  endpointReceipt: inferred<endpoints.Receipt>(),
+  delivery: inferred<history.Delivery>(),
+  revision: inferred<history.Revision>(),
+  missed: inferred<history.Missed>(),
+  resend: inferred<history.Resend>(),
+  resendReceipt: inferred<history.ResendReceipt>(),
+};
 
 /**
  * All that is ever shown of a URL. `fallback` means that the route has none of its own and uses the deposit URL.
@@ -6,19 +20,7 @@ import type { BindingState, EventType, Failure, Outage, Route } from '../../cont
  * @example
  * const shown = ({ host, has_path }: RouteSummary) => (has_path ? `${host}/…` : host);
  */
-export interface RouteSummary {
-  host: string;
-  has_path: boolean;
-  fallback: boolean;
-}
-
-interface Settings {
-  version: number;
-  label: string;
-  api_version: string;
-  enabled: boolean;
-  routes: Record<Route, RouteSummary>;
-}
+export type RouteSummary = Endpoint['routes']['deposit'];
 
 /**
  * An endpoint's current revision, and its deliveries counted by state.
@@ -26,10 +28,7 @@ interface Settings {
  * @example
  * const isBehind = (endpoint: Endpoint) => endpoint.deliveries.pending > 0;
  */
-export interface Endpoint extends Settings {
-  id: string;
-  deliveries: Record<BindingState, number>;
-}
+export type Endpoint = Integrations['endpoints'][number];
 
 /**
  * The `integrations_v1` projection.
@@ -37,12 +36,7 @@ export interface Endpoint extends Settings {
  * @example
  * const { sender, endpoints }: Integrations = await backOffice.integrations();
  */
-export interface Integrations {
-  projection: 'integrations_v1';
-  scope_id: string;
-  sender: { status: 'healthy' | 'degraded' | 'unavailable'; reason: Outage | 'delivery_backlog' | null };
-  endpoints: Endpoint[];
-}
+export type Integrations = typeof answers.integrations;
 
 /**
  * One request to an endpoint. `failure` is null for a success.
@@ -50,13 +44,7 @@ export interface Integrations {
  * @example
  * const outcome = (attempt: Attempt) => attempt.failure ?? attempt.http_status;
  */
-export interface Attempt {
-  number: number;
-  started_at: string;
-  duration_ms: number | null;
-  http_status: number | null;
-  failure: Failure | null;
-}
+export type Attempt = Delivery['attempts'][number];
 
 /**
  * One event on its way to one endpoint.
@@ -64,28 +52,7 @@ export interface Attempt {
  * @example
  * const lastFailure = (delivery: Delivery) => delivery.attempts.at(-1)?.failure;
  */
-export interface Delivery {
-  id: string;
-  event_id: string;
-  event_type: EventType | 'webhook.test';
-  /** When the event was published. */
-  created_at: string;
-  state: BindingState;
-  /** Why it failed or was cancelled. `resent` means that a resend took over from its waiting retry. */
-  reason: 'gone' | 'attempts_exhausted' | 'url_changed' | 'endpoint_disabled' | 'voided' | 'resent' | null;
-  /** When this delivery was made. */
-  bound_at: string;
-  ended_at: string | null;
-  next_attempt_at: string | null;
-  is_resend: boolean;
-  /** The id of the event's next delivery to this endpoint. */
-  replaced_by: string | null;
-  /** An operator has withdrawn the event, so it cannot be resent. */
-  voided: boolean;
-  /** The endpoint has accepted the event, in this delivery or another, so it is not missed. */
-  event_accepted: boolean;
-  attempts: Attempt[];
-}
+export type Delivery = typeof answers.delivery;
 
 /**
  * Who changed an endpoint, when, why and to what.
@@ -93,16 +60,7 @@ export interface Delivery {
  * @example
  * const line = (revision: Revision) => `${revision.actor}: ${revision.reason_code}`;
  */
-export interface Revision extends Settings {
-  /** The fields that differ from the revision before, if only in the path of a URL. Empty in the first. */
-  changed: ('label' | 'api_version' | 'deposit_url' | 'withdrawal_url' | 'account_url' | 'enabled')[];
-  cancellation: 'url_changed' | 'endpoint_disabled' | null;
-  cancelled_deliveries: number;
-  actor: string;
-  reason_code: string;
-  correlation_id: string;
-  created_at: string;
-}
+export type Revision = typeof answers.revision;
 
 /**
  * Part of a list, newest first.
@@ -157,17 +115,7 @@ export type Redelivery = { id: string; version: number } & (
  * @example
  * const offer = ({ count, capped }: Missed) => `Resend ${capped ? 'over ' : ''}${count} events`;
  */
-export interface Missed {
-  count: number;
-  capped: boolean;
-  oldest_created_at: string | null;
-  /** The events that passed the endpoint by while it was disabled, and are still unsent. */
-  while_disabled: number;
-  while_disabled_capped: boolean;
-  /** The events that wait for a retry, which `include_pending` adds to `count`. */
-  waiting: number;
-  waiting_capped: boolean;
-}
+export type Missed = typeof answers.missed;
 
 /**
  * A redelivery, and how far it has come. `count` and `resent` are null for one that 0.1.0 made.
@@ -175,25 +123,7 @@ export interface Missed {
  * @example
  * const progress = (resend: Resend) => `${resend.resent} of ${resend.count}`;
  */
-export interface Resend {
-  id: string;
-  kind: 'event' | 'range' | 'missed' | 'while_disabled';
-  event_id: string | null;
-  since: string | null;
-  until: string | null;
-  include_pending: boolean;
-  /** A change that cancels the endpoint's deliveries also cancels a running resend. */
-  state: 'running' | 'done' | 'cancelled';
-  /** The events that it covered when it was asked for. */
-  count: number | null;
-  capped: boolean;
-  /** The new deliveries that it has made so far. */
-  resent: number | null;
-  by_operator: boolean;
-  actor: string | null;
-  correlation_id: string | null;
-  created_at: string;
-}
+export type Resend = typeof answers.resend;
 
 /**
  * Proof of a committed write.
@@ -201,27 +131,16 @@ export interface Resend {
  * @example
  * const { correlation_id }: Receipt = await backOffice.redeliver(redelivery, stepUp);
  */
-export interface Receipt {
-  webhook_id: string;
-  version: number;
-  correlation_id: string;
-  created_at: string;
-}
+export type Receipt = Pick<EndpointReceipt, 'webhook_id' | 'version' | 'correlation_id' | 'created_at'>;
 
 /**
  * Proof of an accepted redelivery, with the number of events that it covers. `resend_id` finds it among `resends`.
+ * For one event, a `count` of 0 means that it is on its way already, or has been resent since `delivery_id`.
  *
  * @example
  * const { count }: RedeliveryReceipt = await backOffice.redeliver({ id, version, missed: true }, stepUp);
  */
-export interface RedeliveryReceipt extends Receipt {
-  resend_id: string;
-  /** For one event, 0 means that no copy was made: it is on its way already, or has been resent since `delivery_id`. */
-  count: number;
-  capped: boolean;
-  /** For one event, its newest delivery to the endpoint as the request found it. */
-  previous_delivery: Pick<Delivery, 'id' | 'state' | 'is_resend'> | null;
-}
+export type RedeliveryReceipt = Required<typeof answers.resendReceipt>;
 
 /**
  * Proof of a saved revision.
@@ -229,10 +148,7 @@ export interface RedeliveryReceipt extends Receipt {
  * @example
  * const offerResend = (receipt: EndpointReceipt) => receipt.cancelled_deliveries > 0;
  */
-export interface EndpointReceipt extends Receipt {
-  enabled: boolean;
-  cancelled_deliveries: number;
-}
+export type EndpointReceipt = typeof answers.endpointReceipt;
 
 /**
  * Has the person authenticate again, with `max_age=0` and this `nonce`, and gives the ID token. If it throws, so
