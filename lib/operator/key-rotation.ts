@@ -3,6 +3,7 @@ import { KEYSET_CACHE_SECONDS } from '../contract/delivery.ts';
 import { generateWrappedKey } from '../deploy/register-key.ts';
 import { recordAct } from '../store/acts.ts';
 import type { Database } from '../store/database.ts';
+import { lastRevocation } from '../store/fleet.ts';
 import { type KeyStatus, listKeys } from '../store/on-call.ts';
 import { activateKey, type KeyChange, readSigning, retireKey } from '../store/signing-keys.ts';
 import type { Means } from './command.ts';
@@ -53,7 +54,8 @@ export async function retire(database: Database, kid: string, force: boolean): P
 /** How far `keys recover` has come. It waits for a KMS key from a deploy, and then for a sender's proof of each key. */
 export interface Recovery {
   waits_for: 'kms_key' | 'proof' | null;
-  /** Those in the keyset. */
+  revoked_at: string;
+  /** Those in the keyset, which were all published after `revoked_at`. */
   keys: KeyStatus[];
 }
 
@@ -62,11 +64,13 @@ export interface Recovery {
  * since until it is done nothing is delivered at all.
  */
 export async function recover({ database, kms, act }: Means): Promise<Recovery> {
+  const revoked_at = await lastRevocation(database);
+  if (revoked_at === null) throw new CommandRefused('The old keys are still trusted. Run `keys revoke` first.');
   const published = async (): Promise<KeyStatus[]> =>
     (await listKeys(database)).filter((key) => key.state !== 'retired');
   let keys = await published();
   // The new KMS key shows that the deploy which ends the theft has run. A key made before it could be stolen too.
-  if (keys.every((key) => key.wrapped)) return { waits_for: 'kms_key', keys };
+  if (keys.every((key) => key.wrapped)) return { waits_for: 'kms_key', revoked_at, keys };
   if (!keys.some((key) => key.wrapped) && (await readSigning(database)).mode !== 'kms-only') {
     await recordAct(database, 'keys.add-wrapped', act, await addWrapped(database, kms));
     keys = await published();
@@ -76,9 +80,9 @@ export async function recover({ database, kms, act }: Means): Promise<Recovery> 
     const ofKind = keys.filter((key) => key.wrapped === isWrapped);
     return ofKind.find((key) => key.state === 'active') ?? ofKind.slice(-1);
   });
-  if (chosen.some((key) => !key.proven)) return { waits_for: 'proof', keys };
+  if (chosen.some((key) => !key.proven)) return { waits_for: 'proof', revoked_at, keys };
   for (const { kid } of chosen.filter((key) => key.state !== 'active' || key.signs_from !== null)) {
     await recordAct(database, 'keys.activate', act, await activate(database, kid, true));
   }
-  return { waits_for: null, keys: await published() };
+  return { waits_for: null, revoked_at, keys: await published() };
 }

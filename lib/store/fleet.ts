@@ -88,3 +88,8 @@ export function importEndpoints(
 export function revokeKeys(database: Database, act: Act): Promise<string[]> {
   return database.call('revoke_keys', act);
 }
+
+/** When every key was last retired at once, or null if never. */
+export function lastRevocation(database: Database): Promise<string | null> {
+  return database.call('last_revocation');
+}

@@ -39,8 +39,7 @@ begin
   p_fields.reason_code := 'IMPORTED';
   p_fields.correlation_id := 'import';
   perform add_revision(v_endpoint, null, p_fields);
-  perform record_act('import', p_scope_id, p_act, jsonb_build_object(
-    'webhook_id', v_endpoint.id, 'enabled', p_fields.enabled, 'routes', public_routes(p_fields)));
+  perform record_act('import', p_scope_id, p_act, jsonb_build_object('webhook_id', v_endpoint.id));
   return v_endpoint.id;
 end $$;
 

@@ -99,6 +99,10 @@ begin
   return v_kids;
 end $$;
 
+create or replace function webhooks.last_revocation() returns text language sql stable as $$
+  select webhooks.rfc3339(max(created_at)) from webhooks.operator_acts where scope_id is null and command = 'keys.revoke'
+$$;
+
 create or replace function webhooks.has_pending_large_events() returns boolean language sql stable as $$
   select exists (
     select from webhooks.events
@@ -157,6 +161,7 @@ call webhooks.expose('read_signing', 'operator');
 call webhooks.expose('activate_key', 'operator');
 call webhooks.expose('retire_key', 'operator');
 call webhooks.expose('revoke_keys', 'operator');
+call webhooks.expose('last_revocation', 'operator');
 call webhooks.expose('list_keys', 'operator');
 call webhooks.expose('read_keyset', 'read_api');
 call webhooks.expose('keys_to_prove', 'sender');

@@ -76,6 +76,27 @@ test('400 merchants move in, 40 are refused and mended, and every one that fails
   expect(JSON.stringify([imported, all, failing, stack.logs, stack.eventBus.events])).not.toContain('secret');
 });
 
+test("with --function, only the administrator's output imports, and it serves doctor too", async () => {
+  const deployed = (service, ...args) =>
+    runCli(args, {
+      AWS_ENDPOINT_URL: `${stack.origin}/_local/${service}`,
+      AWS_REGION: 'eu-west-1',
+      AWS_ACCESS_KEY_ID: 'caller',
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+    });
+  const file = merchantsFile([newMerchant()]);
+  const [operating, administering, doctor] = await Promise.all([
+    deployed('lambda', 'import', file, ...YES, '--function', 'operator'),
+    deployed('lambda', 'import', file, ...YES, '--function', 'operator:administer'),
+    deployed('doctor', 'doctor', '--json', '--function', 'operator:administer'),
+  ]);
+  expect(operating).toMatchObject({ code: 1, stderr: expect.stringContaining('use AdministratorFunction') });
+  expect(administering).toMatchObject({ code: 0, stdout: 'Created 1 endpoint.\n' });
+  expect(JSON.parse(doctor.stdout).links).toContainEqual(
+    expect.objectContaining({ function: 'operator', link: 'database', state: 'ok' }),
+  );
+});
+
 test('a cut-over and the way back, under traffic, have each event sent by exactly one system', async () => {
   const [moving, returning, unready] = [newMerchant(), newMerchant(), newMerchant()];
   const merchants = [moving, returning, unready];
@@ -219,6 +240,7 @@ test('after a stolen sender no old key stays in the keyset, and waiting events o
   expect(states).toEqual(['previous', 'active', 'active', 'next']);
   const stolen = (await keyset()).map(({ kid }) => kid);
 
+  await expect(stack.operator({ command: 'keys.recover' })).rejects.toThrow('still trusted');
   await expect(stack.operator({ command: 'keys.revoke', reason: 'Theft' })).rejects.toThrow('--yes');
   expect((await cli('keys', 'revoke', ...YES)).stdout).toMatch(/^Retired 4 keys.+keys recover/s);
   const endpoint = await stack.endpoint();

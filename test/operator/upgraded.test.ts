@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { databaseAt } from '../deploy/support.ts';
 
@@ -37,4 +38,13 @@ test("after an upgrade from 0.2.0, no accepted event is missed, and no notice ho
     );
   expect(await owedTo('07')).toMatchObject({ count: 1, while_disabled: 0 });
   expect(await owedTo('08')).toMatchObject({ count: 0, while_disabled: 4 });
+});
+
+test('after an upgrade from 0.2.0, trace hashes old bodies, and claims no key for an old attempt', async () => {
+  const database = await databaseAt('format 2');
+  await database.deploy();
+  const { events } = await database.value("webhooks.trace_event('accepted_1', null)");
+  const body = await database.value("body from webhooks.events where id = 'accepted_1'");
+  expect(events[0].body_sha256).toBe(createHash('sha256').update(body).digest('hex'));
+  expect(events[0].deliveries[0].attempts[0]).toMatchObject({ kid: null, revision: expect.any(Number) });
 });

@@ -54,11 +54,13 @@ export function revocationView({ retired }: { retired: string[] }): string {
   ].join('\n');
 }
 
-export function recoveryView({ waits_for, keys }: Recovery): string {
+export function recoveryView({ waits_for, revoked_at, keys }: Recovery): string {
   const outcomes = {
     kms_key: `No new KMS key is published yet. ${NEW_KMS_KEY} Then run this again.`,
     proof: 'No sender has proven each of these keys yet. Run `doctor`, and then this again.',
-    done: 'The keyset holds only these keys, and deliveries go on. A merchant that keeps its own copy must replace it.',
+    done:
+      `The keyset holds only these keys, none from before the revocation at ${revoked_at}, and deliveries go on. ` +
+      'A merchant that keeps its own copy must replace it.',
   };
   return paragraphs(keyListView(keys), outcomes[waits_for ?? 'done']);
 }
