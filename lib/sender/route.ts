@@ -114,6 +114,7 @@ export class Route {
     if (failure === null) {
       const ms = now - request.since;
       if (request.since >= this.#lastGood.since) this.#lastGood = { since: request.since, ms };
+      if (lane.window.isDown) for (const { window } of [...this.lanes, host]) window.restart();
       lane.window.answered(request.starts.inLane, ms, lane.written + 1);
       host.answered(request, request.starts.atHost, now);
     } else if (isRefusal) {

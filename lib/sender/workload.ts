@@ -128,7 +128,9 @@ export class Workload {
       } else if (scope.running.size < MOST_RUNNING - this.running && route.mayStart(lane, now)) {
         this.#waiting.delete(lane);
         this.#waiting.set(lane, owners);
-        this.#run(lane, owners, route.start(lane, now)).catch((error) => this.#parts.log.error({ error }, 'error'));
+        this.#run(lane, owners, route.start(lane, now)).catch((error) =>
+          this.#parts.log.error({ error }, 'attempt failed'),
+        );
       }
     }
   }

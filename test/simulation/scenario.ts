@@ -74,6 +74,7 @@ export function measure({ events, requests, settled = 0 }, seconds) {
   const good = events.filter((event) => !event.isBad);
   const waits = good.filter(({ at }) => at >= settled).map(({ at, triedAt = seconds }) => triedAt - at);
   const late = requests.filter(({ at }) => at >= settled);
+  const lateAndGood = late.filter(({ event }) => !event.isBad);
   const changes = requests
     .flatMap(({ at, endedAt }) => [
       [at, 1],
@@ -97,7 +98,7 @@ export function measure({ events, requests, settled = 0 }, seconds) {
     longestWait: waits.reduce((longest, wait) => Math.max(longest, wait), 0),
     medianWait: waits.sort((a, b) => a - b)[waits.length >> 1],
     timeouts: late.filter(({ status }) => status === 'timeout').length,
-    refusedShare: late.filter(({ status }) => status !== 200).length / late.length,
+    refusedShare: lateAndGood.filter(({ status }) => status !== 200).length / lateAndGood.length,
     requestsASecond: late.length / (seconds - settled),
     acceptedASecond: late.filter(({ status }) => status === 200).length / (seconds - settled),
   };

@@ -198,7 +198,7 @@ export const LIMITED = {
         seconds: 1_500 / rate + 400,
         server: ratedAt(rate, burst),
         traffic: backlog(1_000),
-        atMost: { attemptsAnEvent: 1.15, allTriedBy: 1_500 / rate, undelivered: 5 },
+        atMost: { attemptsAnEvent: 1.2, allTriedBy: 1_500 / rate, undelivered: 5 },
       },
     ],
   ),

@@ -27,7 +27,7 @@ export function earn(habit: Habit, size: number): void {
 export function forgives(habit: Habit, size: number, startsRun: boolean, isLeast: boolean): boolean {
   if (habit.forgiven < 1) {
     habit.odds = 0;
-    if (size > habit.fall.last && !isLeast) habit.fall = fallFrom(size);
+    if (startsRun && size > habit.fall.last && !isLeast) habit.fall = fallFrom(size);
     const { fall } = habit;
     fall.refusals++;
     if (!startsRun) return false;

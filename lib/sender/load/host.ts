@@ -17,7 +17,7 @@ export class Host {
   readonly paths = new Set<string>();
   /** The requests that take up the window, oldest first. */
   readonly #requests = new Set<Request>();
-  readonly #window = new Window(MOST_RUNNING);
+  readonly window: Window = new Window(MOST_RUNNING);
   #running = 0;
   #gapUntil = 0;
   #lastGoodSince = 0;
@@ -27,11 +27,11 @@ export class Host {
     if (this.lanes.size <= 1 || this.#leavesOut(lane)) return true;
     // An overdue request gives up its place, so that a path that hangs holds up no other.
     for (const request of this.#requests) if (!this.#isOverdue(request, now) || !this.#requests.delete(request)) break;
-    return now >= this.#gapUntil && this.#requests.size < this.#window.atOnce;
+    return now >= this.#gapUntil && this.#requests.size < this.window.atOnce;
   }
 
   start(lane: Lane, request: Request): Start {
-    const start = this.#window.start(this.#running++);
+    const start = this.window.start(this.#running++);
     if (!this.#leavesOut(lane)) this.#requests.add(request);
     return start;
   }
@@ -44,26 +44,26 @@ export class Host {
   /** A queue is served in order, so an overdue answer that later ones have passed is slow for its own path's reasons. */
   answered(request: Request, start: Start, now: number): void {
     const isOwn = request.since < this.#lastGoodSince && this.#isOverdue(request, now);
-    if (!isOwn) this.#window.answered(start, now - request.since, this.#requests.size + 1);
+    if (!isOwn) this.window.answered(start, now - request.since, this.#requests.size + 1);
     this.#lastGoodSince = Math.max(this.#lastGoodSince, request.since);
-    this.#gapUntil = now + this.#window.gapMs;
+    this.#gapUntil = now + this.window.gapMs;
   }
 
   /** The only path of several to refuse says nothing of the host's limit, and nor do retries that are all refused. */
   refused(lane: Lane, path: string, start: Start, now: number): void {
     if (this.#leavesOut(lane)) return;
     const isOwn = this.paths.size > 1 ? path === this.#lastRefusedPath : lane.isRepeat && lane.window.isRefusingAll;
-    if (!isOwn) this.#window.refused(start);
+    if (!isOwn) this.window.refused(start);
     this.#lastRefusedPath = path;
-    this.#gapUntil = now + this.#window.gapMs;
+    this.#gapUntil = now + this.window.gapMs;
   }
 
   /** Paths that are down would take every turn from those that work, so they go by their own windows alone. */
   #leavesOut(lane: Lane): boolean {
-    return this.paths.size > 1 && (lane.window.isRefusingAll || this.#window.isDown);
+    return this.paths.size > 1 && (lane.window.isRefusingAll || this.window.isDown);
   }
 
   #isOverdue({ since }: Request, now: number): boolean {
-    return now - since > overdueAfter(this.#window.state.usualMs);
+    return now - since > overdueAfter(this.window.state.usualMs);
   }
 }

@@ -11,8 +11,11 @@ export const MOST_AT_A_URL = 128;
 export const LONGEST_GAP_MS = 1_000;
 /** The gap at a size of one half. It is about one request's turn, so the rate changes smoothly at a size of one. */
 export const GAP_UNIT_MS = 25;
-/** After a refusal, growth restarts at this share of its pace, and doubles after so many answers, or a window of them. */
-export const GROWTH = { afterRefusal: 0.015, doublesAfter: 12 };
+/**
+ * After a refusal, growth restarts at the first share of its full pace, which keeps refusals to a few in a hundred. It
+ * doubles after so many answers, or a window of them. A crawl brings so few answers that it restarts at the last share.
+ */
+export const GROWTH = { afterRefusal: 0.015, doublesAfter: 12, inCrawl: 0.15 };
 /** A server's usual time is a mean of this many answers, so that a few quick ones do not pass for the rule. */
 export const ROUND = 24;
 /** So many refusals in a row are seldom chance. */
@@ -26,7 +29,7 @@ export const HABIT = {
   margin: 0.75,
   /** What is forgiven at once, and what can be saved up, as chance brings refusals in bunches. */
   firstForgiven: 5,
-  mostForgiven: 10,
+  mostForgiven: 20,
 };
 
 // A route.

@@ -76,11 +76,18 @@ export class Window {
     return { size: this.state.size, isAlone: running === 0 || this.state.size === LEAST };
   }
 
+  /** For a server that is back from an outage. */
+  restart(): void {
+    Object.assign(this.state, { size: Math.max(this.state.size, 1), growth: 1 });
+    this.state.habit.forgiven = HABIT.firstForgiven;
+  }
+
   /** A good answer came `ms` after the write, to one of `atOnce` requests that the server had. */
   answered({ size, isAlone }: Start, ms: number, atOnce: number): void {
     const { state } = this;
-    // A server that comes back from an outage starts afresh.
-    if (this.isDown) [state.size, state.growth, state.habit.forgiven] = [1, 1, HABIT.firstForgiven];
+    if (this.isDown) this.restart();
+    if (this.#crawls(state.size))
+      [state.size, state.growth] = [Math.max(state.size, 1), Math.max(state.growth, GROWTH.inCrawl)];
     state.run = { refusals: 0, gapsMs: 0 };
     state.mostUsed = Math.max(state.mostUsed, atOnce);
     earn(state.habit, state.size);
@@ -98,10 +105,20 @@ export class Window {
   /** The server refused a request, reset it or let it time out. That shrinks the window, for as long as shrinking helps. */
   refused({ size }: Start): void {
     const { state } = this;
-    const isForgiven = forgives(state.habit, size, state.run.refusals++ === 0, size < LEAST * 1.1);
+    const isForgiven = forgives(
+      state.habit,
+      size,
+      state.run.refusals++ === 0,
+      size < LEAST * 1.1 || this.#crawls(size),
+    );
     state.growth = isForgiven ? 1 : GROWTH.afterRefusal;
     if (!isForgiven) this.#step(-1);
     state.run.gapsMs += this.gapMs;
+  }
+
+  /** A slow server that gets one request at a time is already held to less than any gap would hold it. */
+  #crawls(size: number): boolean {
+    return size < 2 && (this.state.usualMs ?? 0) >= LONGEST_GAP_MS;
   }
 
   #time(ms: number, isAlone: boolean): void {
