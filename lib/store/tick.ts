@@ -51,8 +51,8 @@ export interface AttemptResult {
 }
 
 export interface Want extends RouteId {
-  /** The lane: retries and resends, or else first attempts. Without it, both are read as one. */
-  isRepeat?: boolean;
+  /** The lane: retries and resends, or else first attempts. */
+  isRepeat: boolean;
   after: Place;
   limit: number;
   needsDetails: boolean;
@@ -214,7 +214,7 @@ function columnsOf(call: TickCall): object {
     skips_wake_ups: call.skipsWakeUps,
     recent_only: call.recentOnly,
     first_read: FIRST_READ,
-    most_rows: call.mostRows ?? 2 ** 30,
+    most_rows: call.mostRows ?? 0,
     most_bytes: call.mostBytes ?? 0,
     released_scopes: unlessEmpty(call.releasedScopes),
     in_flight: keysOf(inFlight),

@@ -53,7 +53,8 @@ returns void language plpgsql as $$
 begin
   with doubted as (
     insert into doubtful_attempts (endpoint_key, binding_id, number, started_at, tick, sender_key, key_choice)
-    select endpoint_key, binding_id, number, begun_at, tick, p_sender_key, key_choice from unreported_attempts(p_sender_key)
+    select endpoint_key, binding_id, number, begun_at, tick, p_sender_key, key_choice
+    from unreported_attempts(p_sender_key)
     where (endpoint_key, binding_id, number) in (
       select * from unnest(p_in_flight.endpoint_keys, p_in_flight.binding_ids, p_in_flight.numbers))
     on conflict do nothing

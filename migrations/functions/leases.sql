@@ -12,7 +12,8 @@ $$;
 -- A route has two lanes: one for first attempts, and one for repeats, which are retries and resends.
 create or replace function webhooks.all_lanes() returns table (route webhooks.route, is_repeat boolean)
 language sql stable as $$
-  select route, is_repeat from unnest(enum_range(null::webhooks.route)) as route, unnest('{f,t}'::boolean[]) as is_repeat
+  select route, is_repeat
+  from unnest(enum_range(null::webhooks.route)) as route, unnest('{f,t}'::boolean[]) as is_repeat
 $$;
 
 create or replace function webhooks.is_repeat(p_binding webhooks.open_bindings) returns boolean

@@ -16,13 +16,16 @@ begin
     where confirmed_at is null or seconds_apart(confirmed_at, v_now) > evidence_seconds);
 end $$;
 
--- Null when the sender is ready. A null scope asks about the service as a whole.
-create or replace function webhooks.sender_outage(p_scope_id uuid) returns text language plpgsql as $$
+-- Null when the sender is ready. A null scope asks about the service as a whole. Checking the grants costs more
+-- than all the rest, so a tick that lets no request out and renews no evidence leaves that out.
+create or replace function webhooks.sender_outage(p_scope_id uuid, p_checks_grants boolean default true)
+returns text language plpgsql as $$
 declare
   v_stale text[] := stale_evidence();
 begin
   return case
-    when not functions_are_ready() or exists (select from failing_calls where stops_delivery and is_fresh(last_at))
+    when p_checks_grants and not functions_are_ready()
+      or exists (select from failing_calls where stops_delivery and is_fresh(last_at))
       then 'database_function_unavailable'
     when 'heartbeat' = any(v_stale) or exists (select from pauses where scope_id is null)
       or exists (select from pauses where scope_id = p_scope_id)

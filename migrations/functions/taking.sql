@@ -27,8 +27,8 @@ begin
 end $$;
 
 -- The next due bindings of each lane, after the place that the sender has read to. The lease already makes them
--- the sender's. Lanes are read in the order given until the rows or the bytes are used up. `cutAt`
--- is the position of the first read that lost a binding to that, and later ones were not made.
+-- the sender's. Lanes are read in the order given until the rows or the bytes are used up. `cutAt` is the position of
+-- the first read that lost a binding to that, and later reads return nothing.
 create or replace function webhooks.read_lanes(
   p_sender_key bigint, p_signing_key smallint, p_reads webhooks.lane_reads, p_most_rows integer, p_most_bytes integer,
   out o_taken json, out o_rows integer, out o_bytes integer
@@ -58,12 +58,10 @@ begin
           p_reads.limits
         ) with ordinality as wanted (generation, route, is_repeat, after_due, after_id, most, position),
       lateral (
-        select of_lane.* from (values (false), (true)) as lane (is_repeat), lateral (
-          select id, event_seq, due_at, attempts, is_resend
-          from lane_bindings(wanted.generation, wanted.route, lane.is_repeat)
-          where due_at <= v_now and (due_at, id + 0) > (from_microseconds(after_due), after_id)
-          order by due_at, id + 0 limit most) of_lane
-        where lane.is_repeat = coalesce(wanted.is_repeat, lane.is_repeat) order by due_at, id limit most) b,
+        select id, event_seq, due_at, attempts, is_resend
+        from lane_bindings(wanted.generation, wanted.route, wanted.is_repeat)
+        where due_at <= v_now and (due_at, id + 0) > (from_microseconds(after_due), after_id)
+        order by due_at, id + 0 limit most) b,
       lateral (select id, body from events where seq = b.event_seq offset 0) event
     where wanted.generation = any(v_sendable)
     window so_far as (rows unbounded preceding)
@@ -108,8 +106,8 @@ begin
   if p_call.skips_wake_ups is not true then
     v_woken := take_wake_ups(p_sender, p_call.recent_only, p_call.first_read);
     if v_woken.o_scope_ids is not null then
-      v_read := read_lanes(
-        p_sender.key, p_signing_key, v_woken.o_reads, ceil(v_rows * v_share)::integer, ceil(v_bytes * v_share)::integer);
+      v_read := read_lanes(p_sender.key, p_signing_key, v_woken.o_reads,
+        ceil(v_rows * v_share)::integer, ceil(v_bytes * v_share)::integer);
       v_rows := v_rows - v_read.o_rows;
       v_bytes := v_bytes - v_read.o_bytes;
       v_wake_ups := json_build_object(

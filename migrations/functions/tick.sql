@@ -27,6 +27,7 @@ declare
   v_call tick_call := json_populate_record(null::tick_call, p_call);
   -- The sender has reported every request that it sent after a fence in a tick before this one.
   v_settled_before integer := case when v_call.is_last then v_call.number + 1 else v_call.oldest_unsettled end;
+  v_has_fences boolean := (v_call.fences).binding_ids is not null;
   v_sender senders;
   v_doubted integer[];
   v_live bigint[];
@@ -70,11 +71,11 @@ begin
   end if;
 
   v_may_work := v_sender.state = 'running' and v_key is not null and schema_fits(v_call.fingerprint)
-    and sender_outage(null) is null;
-  if v_may_work and ((v_call.fences).binding_ids is not null or v_sender.is_probe) then
+    and sender_outage(null, v_has_fences or v_call.oldest_unsettled is not null) is null;
+  if v_may_work and (v_has_fences or v_sender.is_probe) then
     v_begun := begin_attempts(v_sender, v_call.fences);
   end if;
-  if v_may_work then
+  if v_may_work and (v_call.skips_wake_ups is not true or (v_call.wants).generations is not null) then
     v_work := take_work(v_sender, v_key, v_call);
   end if;
 

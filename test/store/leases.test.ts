@@ -150,6 +150,15 @@ test('a binding that is postponed again and again is overdue from when it was fi
   expect((await driver.health()).status).toBe('healthy');
 });
 
+test('no attempt begins while a function is unusable, and the upkeep halts the sender', async ({ driver }) => {
+  await driver.create();
+  await driver.publish();
+  const lease = await driver.lease();
+  await driver.sql('revoke execute on function webhooks.step_retention from webhooks_scheduler');
+  expect(await lease.begin(lease.bindings)).toEqual([]);
+  expect(await lease.tick({ oldestUnsettled: 1 })).toMatchObject({ standing: 'halted' });
+});
+
 test('no attempt begins under a key that is no longer the active one', async ({ driver }) => {
   await driver.create();
   await driver.publish();

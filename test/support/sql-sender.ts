@@ -16,7 +16,7 @@ export async function sqlSender(database, pointer) {
     async tick(call = {}, through = database) {
       const own = ++number;
       const fixed = { number: own, answered, kid: admission && kidsOf(admission), isOpen: sender.isOpen };
-      const answer = await tick(through, pointer, { ...fixed, ...call });
+      const answer = await tick(through, pointer, { ...fixed, mostRows: 2 ** 30, ...call });
       answered = own;
       for (const wakeUp of answer.wakeUps) lanes.set(`${wakeUp.generation} ${wakeUp.route} ${wakeUp.isRepeat}`, wakeUp);
       return answer;
@@ -27,7 +27,7 @@ export async function sqlSender(database, pointer) {
       while ((await sender.tick()).wakeUps.length > 0);
       const woken = [...lanes.values()];
       const wants = woken.map((lane) => ({ ...lane, after: { dueAt: 0, id: 0 }, limit, needsDetails: true }));
-      const { taken } = await sender.tick({ wants, mostRows: 2 ** 30, mostBytes: 2 ** 30 });
+      const { taken } = await sender.tick({ wants, mostBytes: 2 ** 30 });
       return taken.flatMap(({ bindings, details }, index) =>
         bindings.map((binding) => ({ ...binding, ...details, route: woken[index].route })),
       );
