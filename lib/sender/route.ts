@@ -3,22 +3,14 @@ import type { RouteDetails, RouteId, WakeUp } from '../store/tick.ts';
 import type { Destination, Outcome, Request } from './attempt.ts';
 import { Lane } from './lane.ts';
 import type { Host } from './load/host.ts';
-import {
-  DEFERRAL_REST_MS,
-  LEFT_ALONE,
-  LONGEST_GAP_MS,
-  LONGEST_REST_MS,
-  MOST_AT_A_URL,
-  overdueAfter,
-} from './load/limits.ts';
-import type { WindowState } from './load/window.ts';
+import { DEFERRAL_REST_MS, GAP_MS, LEFT_ALONE, LONGEST_REST_MS, overdueAfter, WINDOW } from './load/limits.ts';
 import { targetOf } from './transport/request.ts';
 
 const REFUSALS = new Set<string | number | null>(['connection', 'timeout', 429, 502, 503, 504]);
 
 /** What one sender leaves for the next. Its times are by `Date.now()`. */
 interface Stored {
-  windows: WindowState[];
+  windows: object[];
   restUntil: number;
   failingSince: number | null;
 }
@@ -27,7 +19,7 @@ interface Stored {
 export class Route {
   readonly id: RouteId;
   /** The lane of repeats gets half of the URL's allowance at most, so that it never leaves new events without room. */
-  readonly lanes: [first: Lane, repeats: Lane] = [new Lane(false, MOST_AT_A_URL), new Lane(true, MOST_AT_A_URL / 2)];
+  readonly lanes: [first: Lane, repeats: Lane] = [new Lane(false, WINDOW.most), new Lane(true, WINDOW.most / 2)];
   /** These come with the first bindings. */
   destination: Destination | undefined;
   host: Host | undefined;
@@ -50,7 +42,7 @@ export class Route {
     this.host.paths.add(this.destination.path);
     const { windows = [], restUntil = 0, failingSince = null }: Partial<Stored> = window ?? {};
     const epoch = Date.now() - performance.now();
-    for (const [index, lane] of this.lanes.entries()) Object.assign(lane.window.state, windows[index]);
+    for (const [index, lane] of this.lanes.entries()) Object.assign(lane.window, windows[index]);
     this.#restUntil = Math.min(restUntil - epoch, performance.now() + LONGEST_REST_MS);
     this.#failingSince = failingSince && failingSince - epoch;
   }
@@ -60,7 +52,7 @@ export class Route {
     const epoch = Date.now() - performance.now();
     const out = this.lanes.flatMap((lane) => [...lane.running]).filter(({ stage }) => stage === 'written');
     return {
-      windows: this.lanes.map((lane) => lane.window.state),
+      windows: this.lanes.map((lane) => lane.window),
       restUntil: epoch + Math.max(this.#restUntil, ...out.map(({ since }) => since + this.#lastGood.ms)),
       failingSince: this.#failingSince && this.#failingSince + epoch,
     };
@@ -68,7 +60,7 @@ export class Route {
 
   mayStart(lane: Lane, now: number): boolean {
     const running = this.lanes[0].running.size + this.lanes[1].running.size;
-    if (now < this.#deferredUntil || now < this.#restUntil || running >= MOST_AT_A_URL) return false;
+    if (now < this.#deferredUntil || now < this.#restUntil || running >= WINDOW.most) return false;
     const failing = this.#failing(now);
     if (failing === 'dead') return true;
     if (now < lane.gapUntil || (failing === 'left alone' && running > 0) || !this.#hasRoom(lane, now)) return false;
@@ -87,7 +79,7 @@ export class Route {
     const request: Request = { binding: lane.next(), stage: 'signing', since: now, starts: { inLane, atHost: inLane } };
     request.starts.atHost = (this.host as Host).start(lane, request);
     lane.running.add(request);
-    if (this.#failing(now) === 'dead') this.#restUntil = now + LONGEST_GAP_MS;
+    if (this.#failing(now) === 'dead') this.#restUntil = now + GAP_MS.longest;
     return request;
   }
 
@@ -128,7 +120,7 @@ export class Route {
   #hasRoom({ running, window, hasNewEvent }: Lane, now: number): boolean {
     if (running.size < window.atOnce) return true;
     if (running.size > window.atOnce || !hasNewEvent) return false;
-    const overdueMs = overdueAfter(window.state.usualMs);
+    const overdueMs = overdueAfter(window.usualMs);
     return [...running].every(({ stage, since }) => stage === 'written' && now - since > overdueMs);
   }
 

@@ -64,6 +64,6 @@ export class Host {
   }
 
   #isOverdue({ since }: Request, now: number): boolean {
-    return now - since > overdueAfter(this.window.state.usualMs);
+    return now - since > overdueAfter(this.window.usualMs);
   }
 }

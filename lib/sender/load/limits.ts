@@ -3,14 +3,10 @@ import { ATTEMPT_DEADLINE_MS } from '../../contract/delivery.ts';
 
 // A server's window.
 
-/** Even one worker that takes over a second answers this many in time. */
-export const FIRST_WINDOW = 8;
-/** Merchants are promised no more than this at once for a URL. */
-export const MOST_AT_A_URL = 128;
-/** The longest gap that we choose. It lets a dead server's events work through their schedule. */
-export const LONGEST_GAP_MS = 1_000;
-/** The gap at a size of one half. It is about one request's turn, so the rate changes smoothly at a size of one. */
-export const GAP_UNIT_MS = 25;
+/** Even one worker that takes a second answers the first window in time. Merchants are promised no more than `most`. */
+export const WINDOW = { first: 8, most: 128 };
+/** At a size of one half the gap is about one request's turn. The longest lets a dead server's events use their attempts. */
+export const GAP_MS = { atHalf: 25, longest: 1_000 };
 /**
  * After a refusal, growth restarts at the first share of its full pace, which keeps refusals to a few in a hundred. It
  * doubles after so many answers, or a window of them. A crawl brings so few answers that it restarts at the last share.

@@ -1,53 +1,28 @@
 import { ATTEMPT_DEADLINE_MS } from '../../contract/delivery.ts';
 import { earn, forgives, type Habit, noHabit } from './habit.ts';
-import {
-  FIRST_WINDOW,
-  GAP_UNIT_MS,
-  GROWTH,
-  HABIT,
-  LONGEST_GAP_MS,
-  OWN_TROUBLE,
-  overdueAfter,
-  ROUND,
-} from './limits.ts';
+import { GAP_MS, GROWTH, HABIT, OWN_TROUBLE, overdueAfter, ROUND, WINDOW } from './limits.ts';
 
-const LEAST = GAP_UNIT_MS / (LONGEST_GAP_MS + GAP_UNIT_MS);
+const LEAST = GAP_MS.atHalf / (GAP_MS.longest + GAP_MS.atHalf);
 
 /** How things stood when a request started. Its answer is judged by that, since the window may have moved since. */
-export interface Start {
-  size: number;
-  isAlone: boolean;
-}
-
-/** Plain data, which is stored for the next sender. */
-export interface WindowState {
-  size: number;
-  /** How much a good answer adds. At 1 the size doubles with each round of answers. */
-  growth: number;
-  /** The most requests that the server has had at once since the window last shrank. */
-  mostUsed: number;
-  /** How long the server takes when it is not queueing, which is the least mean of a round of answers. */
-  usualMs: number | null;
-  round: { answers: number; ms: number };
-  /** The refusals since the last good answer, and the sum of the gaps that followed them. */
-  run: { refusals: number; gapsMs: number };
-  habit: Habit;
-}
+export type Start = { size: number; isAlone: boolean };
 
 /**
  * How many requests a server may have at once. Below one, that becomes a gap between requests. It is TCP's congestion
- * control applied to requests, and depends on nothing but the answers that it is told of.
+ * control applied to requests, and depends on nothing but the answers that it is told of. Its public fields are stored.
  */
 export class Window {
-  readonly state: WindowState = {
-    size: FIRST_WINDOW,
-    growth: 1,
-    mostUsed: 0,
-    usualMs: null,
-    round: { answers: 0, ms: 0 },
-    run: { refusals: 0, gapsMs: 0 },
-    habit: noHabit(),
-  };
+  size: number = WINDOW.first;
+  /** How much a good answer adds. At 1 the size doubles with each round of answers. */
+  growth = 1;
+  /** The most requests that the server has had at once since the window last shrank. */
+  mostUsed = 0;
+  /** How long the server takes when it is not queueing, which is the least mean of a round of answers. */
+  usualMs: number | null = null;
+  round = { answers: 0, ms: 0 };
+  /** The refusals since the last good answer, and the sum of the gaps that followed them. */
+  run = { refusals: 0, gapsMs: 0 };
+  habit: Habit = noHabit();
   readonly #most: number;
 
   constructor(most: number) {
@@ -55,87 +30,77 @@ export class Window {
   }
 
   get atOnce(): number {
-    return Math.max(1, Math.floor(this.state.size));
+    return Math.max(1, Math.floor(this.size));
   }
 
   /** From the end of one request to the start of the next. */
   get gapMs(): number {
-    return Math.max(0, GAP_UNIT_MS * (1 / this.state.size - 1));
+    return Math.max(0, GAP_MS.atHalf * (1 / this.size - 1));
   }
 
   get isRefusingAll(): boolean {
-    return this.state.run.refusals >= OWN_TROUBLE;
+    return this.run.refusals >= OWN_TROUBLE;
   }
 
   /** A server that takes even one request a second would have answered by now. */
   get isDown(): boolean {
-    return this.state.run.gapsMs > LONGEST_GAP_MS;
+    return this.run.gapsMs > GAP_MS.longest;
   }
 
   start(running: number): Start {
-    return { size: this.state.size, isAlone: running === 0 || this.state.size === LEAST };
+    return { size: this.size, isAlone: running === 0 || this.size === LEAST };
   }
 
   /** For a server that is back from an outage. */
   restart(): void {
-    Object.assign(this.state, { size: Math.max(this.state.size, 1), growth: 1 });
-    this.state.habit.forgiven = HABIT.firstForgiven;
+    [this.size, this.growth, this.habit.forgiven] = [Math.max(this.size, 1), 1, HABIT.firstForgiven];
   }
 
   /** A good answer came `ms` after the write, to one of `atOnce` requests that the server had. */
-  answered({ size, isAlone }: Start, ms: number, atOnce: number): void {
-    const { state } = this;
+  answered(start: Start, ms: number, atOnce: number): void {
     if (this.isDown) this.restart();
-    if (this.#crawls(state.size))
-      [state.size, state.growth] = [Math.max(state.size, 1), Math.max(state.growth, GROWTH.inCrawl)];
-    state.run = { refusals: 0, gapsMs: 0 };
-    state.mostUsed = Math.max(state.mostUsed, atOnce);
-    earn(state.habit, state.size);
-    this.#time(ms, isAlone);
+    if (this.#crawls(this.size))
+      [this.size, this.growth] = [Math.max(this.size, 1), Math.max(this.growth, GROWTH.inCrawl)];
+    this.run = { refusals: 0, gapsMs: 0 };
+    this.mostUsed = Math.max(this.mostUsed, atOnce);
+    earn(this.habit, this.size);
+    this.#time(ms, start.isAlone);
 
     // A whole window of answers has waited in the same queue, and together they only halve it.
-    if (ms > overdueAfter(state.usualMs ?? ms)) this.#step(state.size > size / 2 ? -state.growth : 0);
+    if (ms > overdueAfter(this.usualMs ?? ms)) this.#step(this.size > start.size / 2 ? -this.growth : 0);
     // Light traffic does not test a large window, so it grows only to a little over twice the requests in use. A larger
     // window means a longer queue, which we see a round or two later, so a round may use a quarter of the time to spare.
-    else if (state.size < 2 * state.mostUsed + FIRST_WINDOW)
-      this.#step(Math.min(state.growth, (ATTEMPT_DEADLINE_MS - ms) / (4 * ms)));
-    state.growth = Math.min(1, state.growth * 2 ** (1 / Math.max(state.size, GROWTH.doublesAfter)));
+    else if (this.size < 2 * this.mostUsed + WINDOW.first)
+      this.#step(Math.min(this.growth, (ATTEMPT_DEADLINE_MS - ms) / (4 * ms)));
+    this.growth = Math.min(1, this.growth * 2 ** (1 / Math.max(this.size, GROWTH.doublesAfter)));
   }
 
   /** The server refused a request, reset it or let it time out. That shrinks the window, for as long as shrinking helps. */
   refused({ size }: Start): void {
-    const { state } = this;
-    const isForgiven = forgives(
-      state.habit,
-      size,
-      state.run.refusals++ === 0,
-      size < LEAST * 1.1 || this.#crawls(size),
-    );
-    state.growth = isForgiven ? 1 : GROWTH.afterRefusal;
+    const isLeast = size < LEAST * 1.1 || this.#crawls(size);
+    const isForgiven = forgives(this.habit, size, this.run.refusals++ === 0, isLeast);
+    this.growth = isForgiven ? 1 : GROWTH.afterRefusal;
     if (!isForgiven) this.#step(-1);
-    state.run.gapsMs += this.gapMs;
+    this.run.gapsMs += this.gapMs;
   }
 
   /** A slow server that gets one request at a time is already held to less than any gap would hold it. */
   #crawls(size: number): boolean {
-    return size < 2 && (this.state.usualMs ?? 0) >= LONGEST_GAP_MS;
+    return size < 2 && (this.usualMs ?? 0) >= GAP_MS.longest;
   }
 
   #time(ms: number, isAlone: boolean): void {
-    const { state } = this;
-    const { round } = state;
     // A request that ran alone cannot have queued behind ours, so the server itself has become slower.
-    if (isAlone) state.usualMs = Math.max(state.usualMs ?? ms, ms);
-    round.ms += ms;
-    if (++round.answers < (state.usualMs === null ? FIRST_WINDOW : ROUND)) return;
-    state.usualMs = Math.min(state.usualMs ?? ATTEMPT_DEADLINE_MS, round.ms / round.answers);
-    state.round = { answers: 0, ms: 0 };
+    if (isAlone) this.usualMs = Math.max(this.usualMs ?? ms, ms);
+    this.round.ms += ms;
+    if (++this.round.answers < (this.usualMs === null ? WINDOW.first : ROUND)) return;
+    this.usualMs = Math.min(this.usualMs ?? ATTEMPT_DEADLINE_MS, this.round.ms / this.round.answers);
+    this.round = { answers: 0, ms: 0 };
   }
 
   /** A step changes the size by one, or by 30% when the size is so small that one would be too much. */
   #step(steps: number): void {
-    const { state } = this;
-    state.size = Math.max(LEAST, Math.min(state.size + steps * Math.min(1, 0.3 * state.size), this.#most));
-    if (steps < 0) state.mostUsed = 0;
+    this.size = Math.max(LEAST, Math.min(this.size + steps * Math.min(1, 0.3 * this.size), this.#most));
+    if (steps < 0) this.mostUsed = 0;
   }
 }
