@@ -149,7 +149,9 @@ export function* paysForNoFaultOfOurs({ endpoint, requests, deliveries: [deliver
         ? metCrash(request, record)
         : crashes.some(({ at }) => isWithin(startedAt, at - UNRECORDED_MS, at + UNREAD_MS)),
       refused_address: endpoint.kind === 'private',
-      dns: endpoint.kind === 'nameless' && withoutDns.some(({ from, to }) => isWithin(startedAt, from, to + UNREAD_MS)),
+      // An attempt is dated from its fence, which a failed look-up reaches only after its verdict.
+      dns:
+        endpoint.kind === 'nameless' && withoutDns.some(({ from, to }) => isWithin(startedAt, from, to + VERDICT_MS)),
       connection: request?.answer === 'reset',
       timeout: request?.answer === 'hang',
     };
