@@ -298,13 +298,31 @@ begin
   where endpoint_key = v_job.endpoint_key and number = v_job.number;
 end $$;
 
+-- Whether a request that left before the endpoint's bindings were cancelled has no result yet. Its event counts as
+-- missed, but may still be accepted, so the endpoint's resends wait for it. A request takes at most 15 seconds, so
+-- after twice that its sender has probably died, and they wait no longer.
+create or replace function webhooks.awaits_old_answer(p_endpoint_key integer)
+returns boolean language plpgsql as $$
+declare
+  v_since timestamptz := clock() - interval '30 seconds';
+  v_endpoint endpoints := (select e from endpoints e where key = p_endpoint_key);
+begin
+  return v_endpoint.cancelled_through > 0 and exists (
+    select from (
+        select endpoint_key, binding_id, started_at from doubtful_attempts where is_in_doubt(endpoint_key, binding_id)
+        union all
+        select endpoint_key, binding_id, begun_at from leases, unreported_attempts(sender_key)
+        where scope_id = v_endpoint.scope_id) unanswered
+    where endpoint_key = p_endpoint_key and binding_id <= v_endpoint.cancelled_through and started_at > v_since);
+end $$;
+
 -- Takes one step of the resend whose turn it is, and returns whether there was one.
 create or replace function webhooks.step_resend() returns boolean language plpgsql as $$
 declare
   v_job resends;
 begin
-  select * into v_job from resends where state = 'running' and not is_resting('step_resend', endpoint_key::text)
-  order by stepped_at limit 1;
+  select * into v_job from (select * from resends where state = 'running' order by stepped_at offset 0) in_turn
+  where not is_resting('step_resend', endpoint_key::text) and not awaits_old_answer(endpoint_key) limit 1;
   if not found then
     return false;
   end if;

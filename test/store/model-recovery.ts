@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 
 /** The model's resends, voids and pauses. `state` gives the model's clock, events and bindings as they are now. */
 export async function recoveryModel(world, state) {
-  const { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed } = world;
+  const { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed, answerAll } = world;
   const startedAt = (await driver.now()).getTime();
   const timeOf = (seconds) => (seconds === undefined ? null : new Date(startedAt + seconds * 1000).toISOString());
   const act = { reason: 'Modelled' };
@@ -47,19 +47,23 @@ export async function recoveryModel(world, state) {
   }
 
   /**
-   * It is asked for twice, and must send once. It sends exactly what was counted, unless something happens between the
-   * request and the work, and then what would be counted after that.
+   * It is asked for twice, and must send once. It sends exactly what was counted, unless it has to wait for a request
+   * that is out, and then what would be counted after the answer.
    */
-  async function resendInBulk(endpoint, asked, { askers = [byMerchant, byMerchant], meanwhile } = {}) {
+  async function resendInBulk(endpoint, asked, askers = [byMerchant, byMerchant]) {
     if (!endpoint.fields.enabled) return;
     const [before, counted] = [await totalResent(endpoint), await countOf(endpoint, asked)];
     for (const ask of askers) expect((await ask(endpoint, asked)).count).toBe(counted);
-    await meanwhile?.();
+    while (await driver.chore('step_resend'));
+    const hasWaited = (await driver.resends(endpoint))[0].state === 'running';
+    if (hasWaited) await answerAll();
     while (await driver.chore('step_resend'));
 
     const { ended, waiting, count } = toResend(endpoint, asked);
+    const mayBeAccepted = (binding) => state().isOut(binding) && state().now - binding.begunAt < 30;
+    expect(ended.flatMap((event) => bindingsOf(endpoint, event)).some(mayBeAccepted)).toBe(false);
     expect((await totalResent(endpoint)) - before).toBe(count);
-    if (!meanwhile) expect(count).toBe(counted);
+    if (!hasWaited) expect(count).toBe(counted);
     for (const event of ended) add(endpoint, event).isResend = true;
     for (const binding of waiting) end(binding, 'cancelled');
     for (const event of eventsOf(waiting)) add(endpoint, event).isResend = true;
@@ -94,11 +98,11 @@ export async function recoveryModel(world, state) {
     async resendRange(index, choice) {
       const since = pick(state().events, choice)?.createdAt ?? 0;
       const askers = [index === 2 ? byOperator : byMerchant, byMerchant];
-      await resendInBulk(pick(endpoints, index), { since, includePending: choice % 3 === 0 }, { askers });
+      await resendInBulk(pick(endpoints, index), { since, includePending: choice % 3 === 0 }, askers);
     },
 
     resendMissed: (index, choice) =>
-      resendInBulk(pick(endpoints, index), { includePending: choice % 2 === 0 }, { askers: [byOperator, byMerchant] }),
+      resendInBulk(pick(endpoints, index), { includePending: choice % 2 === 0 }, [byOperator, byMerchant]),
 
     resendPassedBy: (index) => resendInBulk(pick(endpoints, index), { whileDisabled: true }),
 

@@ -74,7 +74,23 @@ export async function createModel(driver, scopeId) {
   }
 
   const isOut = (binding) => Boolean(binding.doubt || holder?.out.some((one) => one.binding === binding));
-  const world = { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed };
+
+  /** A forgotten sender's attempts are written off. */
+  function settleDoubts() {
+    for (const binding of bindings.filter(({ doubt }) => doubt && !senders.includes(doubt.sender))) {
+      record({ binding, number: binding.doubt.number }, null, binding.doubt.at);
+    }
+  }
+
+  /** Every request that is out gets its result, or is written off. */
+  async function answerAll() {
+    for (const [index, { out }] of senders.entries())
+      for (const choice of out.keys()) await steps.finish(index, choice + 1);
+    while (await driver.chore('settle_doubts'));
+    settleDoubts();
+  }
+
+  const world = { driver, scopeId, endpoints, pick, add, end, bindingsOf, committed, answerAll };
   const recovery = await recoveryModel(world, () => ({ now, events, bindings, isOut }));
 
   const steps = {
@@ -96,7 +112,7 @@ export async function createModel(driver, scopeId) {
       if (choice % 3 > 0) await steps.resendPassedBy(index);
     },
 
-    /** The URL changes under a request, which is accepted before a resend is asked for, or before it is worked off. */
+    /** The URL changes under a request, which is accepted before a resend is asked for, or while that waits. */
     async acceptAfterMove(index, choice) {
       await steps.publish();
       await steps.lease();
@@ -109,9 +125,8 @@ export async function createModel(driver, scopeId) {
         await steps.resendOne(endpoints.indexOf(moved), committed().indexOf(holder.out[0].binding.event));
       await steps.put(endpoints.indexOf(moved), 3);
       if (choice % 3 === 0) await steps.chores();
-      const accept = () => steps.finish(sender, 0, 200);
-      if (choice % 2 === 0) await accept();
-      else await recovery.resendInBulk(moved, index === 0 ? {} : { since: 0 }, { meanwhile: accept });
+      if (choice % 2 === 0) await steps.finish(sender, 0, 200);
+      else await recovery.resendInBulk(moved, index === 0 ? {} : { since: 0 });
     },
 
     async publish() {
@@ -209,6 +224,7 @@ export async function createModel(driver, scopeId) {
       expect(await sender.real.begin([attempt.real])).toHaveLength(isAllowed ? 1 : 0);
       if (!isAllowed) return;
       sender.out.push(attempt);
+      attempt.binding.begunAt = now;
       if (attempt.binding.doubt) attempt.binding.attempts.push(null);
       attempt.binding.doubt = undefined;
     },
@@ -259,9 +275,7 @@ export async function createModel(driver, scopeId) {
 
     async chores() {
       await driver.chores();
-      for (const binding of bindings.filter(({ doubt }) => doubt && !senders.includes(doubt.sender))) {
-        record({ binding, number: binding.doubt.number }, null, binding.doubt.at);
-      }
+      settleDoubts();
 
       // Retention may be late, and never early.
       const rows = await driver.sql('select id from webhooks.events where scope_id = $1', scopeId);

@@ -139,3 +139,45 @@ test.for(['the scheduler', 'a second resend'])(
     expect(await driver.deliveries(endpoint)).toMatchObject([{ event_id: 'passed-by', state: 'pending' }]);
   },
 );
+
+test.for(['keeps its lease', 'hands the scope over', 'falls silent'])(
+  'a resend waits for the requests that were out when the URL changed, if their sender %s',
+  async (what, { driver }) => {
+    const [endpoint, other] = [await driver.create(), await driver.create({}, crypto.randomUUID())];
+    await driver.publish('unrelated', { scopeId: other.scopeId });
+    await driver.answer(410);
+    for (const id of ['accepted', 'refused']) await driver.publish(id);
+    const lease = await driver.lease();
+    const [accepted, refused] = await lease.begin(lease.bindings);
+    await driver.put(endpoint, { deposit_url: URL_B });
+    if (what === 'falls silent') await driver.watch();
+    if (what === 'hands the scope over')
+      await lease.tick({ releasedScopes: [driver.scopeId], inFlight: [accepted, refused] });
+
+    await driver.advance(29);
+    for (const each of [endpoint, other]) await resendAll(driver, each);
+    expect(await driver.counts(endpoint)).toEqual(counts({ cancelled: 2 }));
+    expect(await driver.counts(other)).toEqual(counts({ failed: 1, pending: 1 }));
+
+    await lease.finish([accepted], 200);
+    await lease.finish([refused], 500);
+    await driver.chores();
+    expect((await driver.deliveries(endpoint)).slice(2)).toMatchObject([{ event_id: 'refused', state: 'pending' }]);
+  },
+);
+
+test('a resend waits neither for an answer that is long overdue nor for one from the present URL', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create();
+  await driver.publish();
+  const lease = await driver.lease();
+  await lease.begin(lease.bindings);
+  await driver.put(endpoint, { deposit_url: URL_B });
+  await driver.advance(30);
+  await driver.publish();
+  await driver.bind();
+  expect(await lease.begin(await lease.take())).toHaveLength(1);
+  await resendAll(driver, endpoint);
+  expect(await driver.counts(endpoint)).toEqual(counts({ cancelled: 1, pending: 2 }));
+});
