@@ -94,3 +94,18 @@ test("a scope's export holds only its own facts, and operators' notes only if th
   expect(JSON.stringify(toldOthers)).toMatch(/is_safe_to_replace.+by_operator.+OFFBOARDED/);
   expect(JSON.stringify(toldOthers)).not.toContain('NOTE');
 });
+
+test('a page passes over at most 50,000 earlier deliveries, and the next goes on from there', async ({ driver }) => {
+  await driver.create();
+  await driver.publish('before');
+  await driver.answer(200);
+  await driver.advance(1);
+  const since = (await driver.now()).toISOString();
+  // The numbers that are left out stand for deliveries that ended before the period.
+  await driver.sql('update webhooks.endpoints set last_binding = 53999');
+  for (const id of ['last-of-a-page', 'first-of-the-next']) await driver.publish(id);
+  await driver.bind();
+
+  const pages = (await exported(driver, { since })).filter((lines) => lines.length > 0);
+  expect(pages).toMatchObject([[{ event_id: 'last-of-a-page' }], [{ event_id: 'first-of-the-next' }]]);
+});

@@ -98,3 +98,27 @@ test('void advises a new id only for an event that no endpoint has or may have',
     expect(safe.test(told), event_id).toBe(advice === safe);
   }
 });
+
+test('scope stops counting at 1,000 what passes a disabled endpoint by, and goes on once it is enabled', async ({
+  driver,
+}) => {
+  const endpoint = await driver.create();
+  await driver.put(endpoint, { enabled: false });
+  await driver.publishMany(1001);
+  const missed = async () => (await run(driver, 'scope')).endpoints[0].missed;
+  expect(await missed()).toMatchObject({ while_disabled: 1000, while_disabled_capped: true });
+  await driver.put(endpoint, { enabled: true });
+  expect(await missed()).toMatchObject({ while_disabled: 1001, while_disabled_capped: false });
+});
+
+test('a resend for every scope stops counting at 200,000, says so, and still leaves no endpoint out', async ({
+  driver,
+}) => {
+  for (let made = 0; made < 22; made++) await driver.create({}, crypto.randomUUID());
+  await driver.sql('update webhooks.endpoints set failed = 10000');
+  await driver.sql(`insert into webhooks.missed_events (endpoint_key, event_seq, binding_id, created_at)
+    select key, n, n, now() from webhooks.endpoints, generate_series(1, 10000) n`);
+  const outcome = await run(driver, 'resend', { scope_id: null, reason: 'An outage', yes: true });
+  expect(outcome).toMatchObject({ count: 200_002, capped: true, endpoints: 22 });
+  expect(await driver.sql('select from webhooks.resends')).toHaveLength(22);
+});
