@@ -106,7 +106,7 @@ export class Shift {
     this.#answeredAt = performance.now();
     work.receive(wants, answer, now);
     work.scopes.forget(release.releasedScopes);
-    ticks.pace.wait(work.hunger);
+    ticks.pace.wait(work.wants(now).size);
     if (work.hasWork) this.#busyAt = now;
     if (answer.upkeep) {
       this.#upkeepAt = now;

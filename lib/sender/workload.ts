@@ -50,13 +50,6 @@ export class Workload {
     return this.#active.size > 0;
   }
 
-  /** How many lanes have run dry and have more to read. */
-  get hunger(): number {
-    let lanes = 0;
-    for (const [lane, { scope }] of this.#active) if (lane.waiting === 0 && lane.want && !scope.isLeaving) lanes++;
-    return lanes;
-  }
-
   /** What to ask the database for, oldest first, in case a tick has no room for it all. */
   wants(now: number): Map<Lane, Want> {
     const bytesByScope = new Map<Scope, number>();

@@ -2,6 +2,10 @@ import { expect } from 'vitest';
 import { ATTEMPT_DEADLINE_MS } from '../../lib/contract/delivery.ts';
 import { seeded } from '../bench/traffic.ts';
 
+export const backlog = (count) => [{ count }];
+export const steady = (perSecond) => [{ perSecond }];
+export const each = (rows, make) => Object.fromEntries(rows.map((row) => make(...row)));
+
 /*
  * A scenario runs for `seconds`, and is one group of merchants or has several `groups`. A group has:
  *
@@ -10,7 +14,7 @@ import { seeded } from '../bench/traffic.ts';
  *   servers look at, and may go to the merchant's `route`.
  * - `atLeast` and `atMost`, which bound the measures below. Some count only what comes after the `settled` second.
  */
-export function cast(scenario) {
+export function cast(scenario, nowMs = () => performance.now()) {
   const random = seeded(scenario.seed ?? 1);
   const hosts = new Map();
   const groups = (scenario.groups ?? [scenario]).map((group, groupIndex) => {
@@ -44,7 +48,7 @@ export function cast(scenario) {
       for (const { at, count, kind, merchant } of all.sort((one, other) => one.at - other.at)) {
         await clock.until(at);
         const made = Array.from({ length: count }, () => {
-          const event = { ...kind, id: `e${events.size}`, merchant, at: performance.now() / 1_000, accepted: 0 };
+          const event = { ...kind, id: `e${events.size}`, merchant, at: nowMs() / 1_000, accepted: 0 };
           events.set(event.id, event);
           merchant.seen.events.push(event);
           return event;
@@ -57,7 +61,7 @@ export function cast(scenario) {
     arrive(eventId) {
       const event = events.get(eventId);
       const { host, name, seen } = event.merchant;
-      const now = performance.now();
+      const now = nowMs();
       const { ms, status = 200, retryAfter } = hosts.get(host)({ now, path: name, ...event });
       const isInTime = ms < ATTEMPT_DEADLINE_MS;
       const [at, endedAt] = [now / 1_000, (now + Math.min(ms, ATTEMPT_DEADLINE_MS)) / 1_000];
@@ -92,6 +96,7 @@ export function measure({ events, requests, settled = 0 }, seconds) {
     /** When the last good event had its first request. */
     allTriedBy: good.reduce((last, { triedAt = Number.POSITIVE_INFINITY }) => Math.max(last, triedAt), 0),
     attemptsAnEvent: requests.length / new Set(requests.map(({ event }) => event)).size,
+    attemptsOfTheFirst: requests.filter(({ event }) => event === events[0]).length,
     repeats: events.filter((event) => event.accepted > 1).length,
     mostAtOnce,
     // The rest count what comes after `settled`. A wait is in seconds, from publishing to the first request.

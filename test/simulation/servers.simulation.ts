@@ -1,7 +1,10 @@
 import { describe, test } from 'vitest';
 import { playToRoutes } from './routes-alone.ts';
 import { expectGroups } from './scenario.ts';
-import { AWKWARD, FAILING, LIMITED, QUEUEING, SHARED } from './server-scenarios.ts';
+import { AWKWARD } from './scenarios/awkward.ts';
+import { FAILING } from './scenarios/failing.ts';
+import { LIMITED, QUEUEING } from './scenarios/limited.ts';
+import { SHARED } from './scenarios/shared.ts';
 
 describe.for(Object.entries({ AWKWARD, LIMITED, QUEUEING, FAILING, SHARED }))('%s', ([, scenarios]) => {
   for (const [name, scenario] of Object.entries(scenarios))

@@ -1,23 +1,13 @@
 import { expect, test } from 'vitest';
-import { expectGroups, expectWithin } from './scenario.ts';
-import { AWKWARD, SHARED } from './server-scenarios.ts';
-import { answers, during, hangs, limitedTo, quota, ratedAt, split, takes } from './servers.ts';
-import { playToService } from './service.ts';
+import { AWKWARD } from './scenarios/awkward.ts';
+import { SHARED } from './scenarios/shared.ts';
+import { answers, during, hangs, limitedTo, quota, split, takes } from './servers.ts';
+import { play, playToService } from './service.ts';
 
 const ACT = JSON.stringify({ actor: 'simulation', reason: 'simulation' });
-const prompt = { settled: 3, atMost: { longestWait: 0.3 } };
 const linesOf = ({ seen }, kind) => seen.lines.filter(({ message }) => message === kind);
 const slowFor = (from, until, ms) => (second) => (second >= from && second < until ? ms : 2);
 const byRoute = (deposits, withdrawals) => split(({ route }) => route === 'withdrawal', withdrawals, deposits);
-
-/** Plays the scenario and checks its bounds, and that nothing went wrong on our side. */
-async function play(scenario) {
-  const run = await playToService(scenario);
-  expectGroups(run, scenario);
-  expectWithin(run.seen, scenario.service ?? {});
-  expect(run.seen.lines.filter(({ level }) => level === 'ERROR')).toEqual([]);
-  return run;
-}
 
 const storedWindows =
   (into) =>
@@ -27,6 +17,16 @@ const attemptsInto =
   (into) =>
   async ({ sql }) =>
     into.push(...(await sql('select * from webhooks.attempts')));
+
+const slowAndQuick = {
+  server: byRoute(takes(12_000), takes(20)),
+  traffic: [
+    { perSecond: 0.5, isBad: true },
+    { perSecond: 5, route: 'withdrawal' },
+  ],
+  settled: 3,
+  atMost: { longestWait: 0.5, attemptsAnEvent: 1, timeouts: 0 },
+};
 
 test('the awkward servers keep up side by side, through the real SQL and connections', () => {
   const names = [
@@ -166,49 +166,6 @@ test("a fence of 1.5 s takes nothing from a server's 14 s", async () => {
   expect(attempts).toMatchObject([{ failure: null, duration_ms: expect.closeTo(14_006, -1) }]);
 });
 
-test('a server keeps up while the sender has no idle time for handshakes', () =>
-  play({
-    seconds: 10,
-    mostSenders: 1,
-    costs: { requestMs: 2, handshakeMs: 3 },
-    groups: [
-      { server: takes(20), traffic: [{ perSecond: 100, from: 2 }], settled: 7, atLeast: { acceptedASecond: 95 } },
-      { merchants: 2, server: takes(1), traffic: [{ count: 2_500 }] },
-    ],
-    service: { atMost: { handshakes: 400 } },
-  }));
-
-test('when 200 routes want reading, the busiest do not wait for the rest', () =>
-  play({
-    seconds: 8,
-    groups: [
-      {
-        merchants: 2,
-        server: takes(50),
-        traffic: [{ perSecond: 5, count: 40 }],
-        settled: 3,
-        atMost: { longestWait: 0.5 },
-      },
-      {
-        merchants: 200,
-        server: takes(50),
-        traffic: [{ perSecond: 0.25, count: 14 }],
-        settled: 3,
-        atMost: { longestWait: 0.7 },
-      },
-    ],
-  }));
-
-const slowAndQuick = {
-  server: byRoute(takes(12_000), takes(20)),
-  traffic: [
-    { perSecond: 0.5, isBad: true },
-    { perSecond: 5, route: 'withdrawal' },
-  ],
-  settled: 3,
-  atMost: { longestWait: 0.5, attemptsAnEvent: 1, timeouts: 0 },
-};
-
 test("a hand-over does not keep a scope's healthy URL waiting for its slow one", async () => {
   const attempts = [];
   const { groups } = await play({
@@ -252,79 +209,18 @@ test('a paused scope with a pending event starts no sender', () =>
     service: { atMost: { senders: 0 } },
   }));
 
-test('at twice the load that it can carry, a sender keeps 80% of its best rate, and then recovers', async () => {
-  // Its CPU allows 250 requests a second.
-  const traffic = [
-    { perSecond: 5, until: 15 },
-    { perSecond: 0.5, from: 15 },
-  ];
-  const { groups } = await play({
-    seconds: 50,
-    merchants: 100,
-    server: takes(100),
-    traffic,
-    costs: { requestMs: 4, handshakeMs: 6 },
-    settled: 46,
-    atMost: { longestWait: 0.3 },
+test('a route rests after a fault of ours, and a fault in our own code loses no other result', async () => {
+  const attempts = [];
+  const scenario = {
+    seconds: 10,
+    server: takes(200),
+    traffic: [{ perSecond: 5, from: 2, until: 7 }],
+    acts: { 9: attemptsInto(attempts) },
+  };
+  const { seen, groups } = await playToService({
+    ...scenario,
+    kms: during(3, 6, () => () => ({ ms: 1, isNonsense: true }), takes(1)),
   });
-  const overloaded = groups[0].requests.filter(({ at }) => at >= 5 && at < 25).length;
-  expectWithin({ rate: overloaded / 20 }, { atLeast: { rate: 0.8 * 250 } });
-});
-
-test('a sender that stays short of CPU calls for another, and one that meets a short rush does not', async () => {
-  const busy = { merchants: 4, server: takes(1), costs: { requestMs: 2 } };
-  await play({ ...busy, seconds: 6, traffic: [{ count: 125, at: 2 }], service: { atMost: { senders: 1 } } });
-  await play({ ...busy, seconds: 8, traffic: [{ count: 750, at: 2 }], service: { atLeast: { senders: 2 } } });
-});
-
-test('healthy merchants stay prompt beside 300 that hang, and no sender runs out of sockets', () =>
-  play({
-    seconds: 25,
-    groups: [
-      { merchants: 10, server: takes(50), traffic: [{ perSecond: 2 }], settled: 3, atMost: { longestWait: 1 } },
-      { merchants: 300, server: hangs, traffic: [{ perSecond: 0.1, count: 4, from: 3 }] },
-    ],
-    service: { atLeast: { senders: 3 } },
-  }));
-
-test('when the scopes that a sender already has begin to hang, it sheds the healthy ones', () =>
-  play({
-    seconds: 20,
-    groups: [
-      { merchants: 5, server: takes(300), traffic: [{ perSecond: 20 }], settled: 10, atMost: { longestWait: 0.5 } },
-      { merchants: 150, server: during(0, 4, takes(1), hangs), traffic: [{ at: 2 }, { count: 20, at: 5 }] },
-    ],
-  }));
-
-test('one sender alone keeps within its sockets, and lets each scope start', () =>
-  play({
-    seconds: 12,
-    mostSenders: 1,
-    groups: [
-      { server: takes(50), traffic: [{ perSecond: 2 }], ...prompt },
-      {
-        merchants: 10,
-        server: during(0, 3, takes(20), takes(5_000)),
-        traffic: [{ count: 200 }, { count: 300, at: 3 }],
-      },
-    ],
-    service: { atLeast: { mostOpen: 700 }, atMost: { mostOpen: 810 } },
-  }));
-
-test("backlogs under KMS's quota hold up no neighbour, and few calls are throttled", async () => {
-  const run = await play({
-    seconds: 15,
-    kms: ratedAt(200, 20),
-    groups: [
-      { merchants: 5, server: takes(20), traffic: [{ perSecond: 4 }], ...prompt },
-      {
-        merchants: 10,
-        server: takes(20),
-        traffic: [{ count: 400, at: 2 }],
-        settled: 3,
-        atLeast: { acceptedASecond: 130 },
-      },
-    ],
-  });
-  expect(linesOf(run, 'signing throttled').length).toBeLessThan(0.12 * run.groups[1].requests.length);
+  expect(seen.lines.filter(({ cause }) => cause === 'error').length).toSatisfy((count) => count > 0 && count < 25);
+  expect(attempts.map(({ number, failure }) => [number, failure])).toEqual(groups[0].events.map(() => [1, null]));
 });

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import pg from 'pg';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { registerKmsKey, setUpSigning } from '../../lib/deploy/register-key.ts';
 import { createLog } from '../../lib/runtime/log.ts';
 import { createScheduler } from '../../lib/scheduler/scheduler.ts';
@@ -10,7 +10,7 @@ import { createTestDatabase } from '../support/database.ts';
 import { sqsEvent } from '../support/rig.ts';
 import { withVirtualClock } from './clock.ts';
 import { modelNetwork } from './network.ts';
-import { cast } from './scenario.ts';
+import { cast, expectGroups, expectWithin } from './scenario.ts';
 
 const TYPES = { deposit: 'deposit.settled', withdrawal: 'withdrawal.terminal' };
 const SENDER_STARTS_MS = 100;
@@ -93,10 +93,11 @@ export async function playToService(scenario) {
 
       const askKms = scenario.kms?.(Math.random);
       async function sign(arn, text) {
-        const { ms, status } = askKms?.({ now: performance.now() }) ?? { ms: 1 };
+        const { ms, status, isNonsense } = askKms?.({ now: performance.now() }) ?? { ms: 1 };
         await clock.sleep(ms);
         if (status) throw Object.assign(new Error('Refused'), { name: 'ThrottlingException' });
-        return keys.sign(arn, text);
+        // No check expects a signature that is not text, so this stands for a fault in the sender's own code.
+        return isNonsense && text.includes('scope_id') ? 0 : keys.sign(arn, text);
       }
       const controlHosts = ['control.paygate.co'];
       const sender = createSender({
@@ -153,6 +154,15 @@ export async function playToService(scenario) {
     await client.end();
     await test.drop();
   }
+}
+
+/** Plays the scenario and checks its bounds, and that nothing went wrong on our side. */
+export async function play(scenario) {
+  const run = await playToService(scenario);
+  expectGroups(run, scenario);
+  expectWithin(run.seen, scenario.service ?? {});
+  expect(run.seen.lines.filter(({ level }) => level === 'ERROR')).toEqual([]);
+  return run;
 }
 
 async function callOn(client, now, name, args) {
