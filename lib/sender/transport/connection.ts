@@ -40,8 +40,6 @@ export class Connection {
   #response: ResponseReader | undefined;
   #write: 'pending' | 'done' | 'failed' = 'done';
   #isLong = false;
-  /** The status came before all of the request had been written. */
-  #wasEarly = false;
   #settle: ((failure?: AttemptFailure) => void) | undefined;
   #onReady: (() => void) | undefined;
 
@@ -120,9 +118,8 @@ export class Connection {
   close(failure: 'connection' | 'timeout' = 'connection'): void {
     if (this.isClosed) return;
     this.isClosed = true;
-    // A server that answered early must take the rest and hang up in time. One that has read it all may still reset.
-    const isWhole = !this.#wasEarly || (this.#write === 'done' && failure !== 'timeout');
-    if (this.answerMs !== undefined && isWhole) this.#settle?.();
+    // A success that was kept waiting counts if the whole request was written, however the connection ends.
+    if (this.answerMs !== undefined && this.#write === 'done') this.#settle?.();
     this.#socket.destroy();
     this.wasDroppedInReuse = this.#settle !== undefined && failure === 'connection' && this.wasIdle;
     this.#settle?.(new AttemptFailure(failure));
@@ -137,14 +134,12 @@ export class Connection {
   }
 
   #onAnswer({ bytes, keepSeconds }: ResponseReader, status: number, progress: Progress): void {
-    if (this.answerMs === undefined) {
-      this.answerMs = performance.now() - (this.sentAt as number);
-      this.#wasEarly = this.#write === 'failed' || (this.#isLong && this.#write === 'pending');
-    }
-    const isSpent = progress === 'spent' || this.#wasEarly;
+    this.answerMs ??= performance.now() - (this.sentAt as number);
+    const isEarly = this.#write === 'failed' || (this.#isLong && this.#write === 'pending');
+    const isSpent = progress === 'spent' || isEarly || this.#socket.writableEnded;
     // The kernel may still hold part of a long request, and drops it if the server sends a byte after we have closed.
     // So a success waits until the server has no more to say: its answer is complete, or it hangs up after us.
-    const mustWait = status < 300 && (this.#wasEarly || (this.#isLong && progress !== 'complete'));
+    const mustWait = status < 300 && (isEarly || (this.#isLong && (isSpent || progress === 'reading')));
     if (!mustWait) this.#settle?.();
     if (isSpent && mustWait && bytes < MOST_ANSWER_BYTES) this.#socket.end();
     else if (isSpent) this.close();

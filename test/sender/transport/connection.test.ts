@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer } from 'node:tls';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createCertificateAuthority } from '../../../lib/local/network/certificates.ts';
 import { LOOPBACK, listenOnLoopback } from '../../../lib/local/network/loopback.ts';
 import { Connection } from '../../../lib/sender/transport/connection.ts';
@@ -100,15 +100,22 @@ test('an early 200 counts if the server reads the whole request, and closes with
   expect(await outcome).toBe(200);
 });
 
-test.each([
-  ['never reads the request', () => {}],
-  ['never shows that the request has ended', (peer) => peer.resume()],
-])('an early 200 times out if the server %s', async (_, behave) => {
-  const { peer, send, answer } = await connected();
+test('an early 200 times out if the server never reads the request', async () => {
+  const { send, answer } = await connected();
   const outcome = send(UNBUFFERED, 500);
   await answer(OK);
-  behave(peer);
   expect(await outcome).toBe('timeout');
+});
+
+test('an early 200 counts if the server reads the whole request, and then is too busy to hang up', async () => {
+  const { socket, peer, send, answer } = await connected();
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const outcome = send(UNBUFFERED);
+  await answer(OK);
+  await Promise.all([once(peer.resume(), 'end'), once(socket, 'finish')]);
+  vi.runAllTimers();
+  expect(await outcome).toBe(200);
 });
 
 test('an early refusal counts at once, and the rest is not written', async () => {
