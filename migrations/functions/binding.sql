@@ -110,24 +110,24 @@ begin
     where all_before < c_most);
 end $$;
 
--- Binds the next events, and answers `{count, hasMore}`.
-create or replace function webhooks.bind_events() returns json language plpgsql as $$
+-- Binds the events of these rows of `unbound_events`, and answers how many there were. It leaves those of a scope whose
+-- binding has just failed.
+create or replace function webhooks.bind_rows(p_rows tid[]) returns integer language plpgsql as $$
 declare
-  v_next record;
   v_events record;
   v_pairs record;
 begin
-  -- Two schedulers overlap for a moment each minute, and must not choose the same rows.
-  perform pg_advisory_xact_lock(hashtextextended('webhooks.binding', 0));
-  v_next := next_unbound();
-  if v_next.o_rows is null then
-    return json_build_object('count', 0, 'hasMore', false);
-  end if;
-
-  with taken as (delete from unbound_events where ctid = any(v_next.o_rows) returning seqs)
+  with taken as (
+    delete from unbound_events where ctid = any(p_rows) and scope_id::text <> all(array(
+      select subject from failing_calls where call = 'bind_events' and is_fresh(last_at)))
+    returning seqs
+  )
   select array_agg(seq) as seqs, array_agg(scope_id) as scope_ids, array_agg(route_of(type)) as routes into v_events
   from (select seq, scope_id, type from events where seq = any(array(select unnest(seqs) from taken))
         order by seq) event;
+  if v_events.seqs is null then
+    return 0;
+  end if;
   perform retain(v_events.seqs, clock());
 
   -- Disabled endpoints are locked too, because one may be in the middle of being enabled.
@@ -155,5 +155,43 @@ begin
   if v_pairs.maybe_unaddressed is not null then
     perform note_unaddressed(v_pairs.maybe_unaddressed);
   end if;
-  return json_build_object('count', cardinality(v_events.seqs), 'hasMore', v_next.o_has_more);
+  return cardinality(v_events.seqs);
+end $$;
+
+-- The same, one scope at a time, so that a fault in one merchant's rows holds up no other.
+create or replace function webhooks.bind_each_scope(p_rows tid[]) returns integer language plpgsql as $$
+declare
+  v_scope record;
+  v_count integer := 0;
+begin
+  -- Taken scope by scope, the locks would not be in key order.
+  perform from endpoints where scope_id = any(array(select scope_id from unbound_events where ctid = any(p_rows)))
+  order by key + 0 for no key update;
+  for v_scope in select scope_id, array_agg(ctid) as rows from unbound_events where ctid = any(p_rows) group by 1 loop
+    begin
+      v_count := v_count + bind_rows(v_scope.rows);
+    exception when others then
+      perform rest_row('bind_events', v_scope.scope_id::text, sqlstate);
+    end;
+  end loop;
+  return v_count;
+end $$;
+
+-- Binds the next events, and answers `{count, hasMore}`.
+create or replace function webhooks.bind_events() returns json language plpgsql as $$
+declare
+  v_next record;
+  v_count integer := 0;
+begin
+  -- Two schedulers overlap for a moment each minute, and must not choose the same rows.
+  perform pg_advisory_xact_lock(hashtextextended('webhooks.binding', 0));
+  v_next := next_unbound();
+  if v_next.o_rows is not null then
+    begin
+      v_count := bind_rows(v_next.o_rows);
+    exception when others then
+      v_count := bind_each_scope(v_next.o_rows);
+    end;
+  end if;
+  return json_build_object('count', v_count, 'hasMore', v_next.o_has_more and v_count > 0);
 end $$;

@@ -68,13 +68,13 @@ test('a trigger that makes recording fail is an outage within 30 s, is named, an
 
 test('rounds that fail are named, with the merchant whose events stand still', async () => {
   const endpoint = await stack.endpoint();
-  await sql('alter table webhooks.retention_queue add constraint broken check (false) not valid');
+  await sql('alter function webhooks.next_unbound rename to broken');
   await endpoint.publish();
   await stack.database.advanceClock(45);
   expect((await read(endpoint)).sender.status).toBe('degraded');
-  await expect.poll(status).toMatch(/\nrun_round +23514 in retain.*STANDING STILL IN.*\nbinding +1 /s);
+  await expect.poll(status).toMatch(/\nrun_round +42883 in bind_events.*STANDING STILL IN.*\nbinding +1 /s);
   expect(await doctor()).toContain(`binding stands still for ${endpoint.merchant.scopeId}`);
 
-  await sql('alter table webhooks.retention_queue drop constraint broken');
+  await sql('alter function webhooks.broken rename to next_unbound');
   await endpoint.received(1);
 });

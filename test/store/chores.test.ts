@@ -88,3 +88,33 @@ test('an offboarded scope that cannot be erased holds up no other', async ({ dri
   await driver.chores();
   expect(await driver.sql('select key from webhooks.endpoints')).toEqual([{ key: 1 }]);
 });
+
+test.for([1, 300])(
+  "a round that fails on one merchant's %i events binds the others', and names it",
+  async (count, { driver }) => {
+    const [broken, other] = [await driver.create({}, randomUUID()), await driver.create({}, randomUUID())];
+    await breakFirstEndpoint(driver, 'insert on webhooks.open_bindings', 'division_by_zero');
+    await driver.publishMany(count, broken.scopeId);
+    const round = async () => (await driver.round()).bound;
+
+    for (const _ of [1, 2, 3]) {
+      await driver.publishMany(2, other.scopeId);
+      expect(await round()).toMatchObject({ count: 2 });
+      // The scheduler must not spin on what it cannot bind.
+      expect(await round()).toEqual({ count: 0, hasMore: false });
+      expect(await driver.answer(200)).toBe(2);
+      await driver.advance(20);
+    }
+    expect(await driver.health(broken.scopeId)).toMatchObject({ status: 'degraded' });
+    expect(await driver.health(other.scopeId)).toMatchObject({ status: 'healthy' });
+    expect((await driver.scheduler.call('read_gauges')).failing_calls).toMatchObject([
+      { call: 'bind_events', error: `22012 on the row with key ${broken.scopeId}` },
+    ]);
+
+    await round();
+    await driver.sql('drop function public.broken cascade');
+    expect(await round()).toMatchObject({ count: 0 });
+    await driver.advance(10);
+    expect(await driver.answer(200)).toBe(count);
+  },
+);

@@ -25,9 +25,9 @@ export const databaseFaults = (awaySeconds) => ({
       // Evidence lasts three minutes, which is longer than a run.
       const [{ evidence_seconds: usual }] = await database.sql('select evidence_seconds from webhooks.settings');
       await database.sql('update webhooks.settings set evidence_seconds = 4');
-      await database.sql('alter table webhooks.retention_queue add constraint soak check (false) not valid');
+      await database.sql('alter function webhooks.next_unbound rename to broken');
       await watchOutage('scheduler_composition_unavailable');
-      await database.sql('alter table webhooks.retention_queue drop constraint soak');
+      await database.sql('alter function webhooks.broken rename to next_unbound');
       await untilOutage(null);
       await database.sql('update webhooks.settings set evidence_seconds = $1', usual);
     },
