@@ -1,9 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { expect } from 'vitest';
+import pg from 'pg';
+import { expect, onTestFinished } from 'vitest';
 import { SCHEMA_FINGERPRINT } from '../../lib/store/schema-fingerprint.ts';
 import { test } from '../support/driver.ts';
 import { countingReads } from '../support/reads.ts';
 import { resultOf, sqlSender } from '../support/sql-sender.ts';
+
+/** It is no part of a pool, which would wait for it after a test has failed. */
+async function connect(driver) {
+  const client = new pg.Client(driver.database.url).on('error', () => {});
+  await client.connect();
+  onTestFinished(() => client.end());
+  return client;
+}
 
 /** Takes 100 bindings from publishing to their results, and counts the rows and pages that each step reads. */
 async function readsOfEachStep(driver, client, endpoint) {
@@ -38,7 +47,7 @@ test.for(['while it was idle', 'while most endpoints are small'])(
     await driver.answer(200);
     await driver.sql('analyze');
     // One connection, so that it keeps the plans that it made first.
-    const client = await driver.database.owner.connect();
+    const client = await connect(driver);
     const small = await readsOfEachStep(driver, client, endpoint);
 
     // In batches, which leave few rows behind in `unbound_events`. Another test's transaction can keep those readable.
@@ -60,7 +69,6 @@ test.for(['while it was idle', 'while most endpoints are small'])(
     // Rows that were deleted are read once more, by whoever comes first.
     await readsOfEachStep(driver, client, endpoint);
     const large = await readsOfEachStep(driver, client, endpoint);
-    client.release();
     // Each index has grown by a level.
     for (const step in small) expect(large[step], step).toBeLessThan(2 * small[step] + 100);
   },
@@ -68,7 +76,7 @@ test.for(['while it was idle', 'while most endpoints are small'])(
 
 test('beside an open snapshot, each delivery adds only a few reads to every later one', async ({ driver }) => {
   const endpoint = await driver.create();
-  const client = await driver.database.owner.connect();
+  const client = await connect(driver);
   let reads = 0;
   const measured = countingReads(client, (_name, count) => (reads += count));
   const sender = await sqlSender(measured, await driver.offer());
@@ -88,7 +96,6 @@ test('beside an open snapshot, each delivery adds only a few reads to every late
       costs.push(reads);
     }
   });
-  client.release();
 
   expect(await driver.counts(endpoint)).toMatchObject({ delivered: 61 });
   // It is about two. Stepping over every row that a delivery leaves behind would make it fifty.
@@ -100,7 +107,7 @@ test("with 50,000 scopes due, a tick's cost follows what it takes, and its own s
 }) => {
   await driver.create();
   await driver.publish();
-  const client = await driver.database.owner.connect();
+  const client = await connect(driver);
   let reads = 0;
   const sender = await sqlSender(
     countingReads(client, (_name, count) => (reads = count)),
@@ -123,14 +130,13 @@ test("with 50,000 scopes due, a tick's cost follows what it takes, and its own s
     expect(wakeUps).toHaveLength(leased + 1);
     expect(reads).toBeLessThan(3000);
   }
-  client.release();
 });
 
 test('a backlog in one lane costs the reads of the other nothing', async ({ driver }) => {
   await driver.create();
   await driver.publish('waiting');
   await driver.bind();
-  const client = await driver.database.owner.connect();
+  const client = await connect(driver);
   let reads = 0;
   const sender = await sqlSender(
     countingReads(client, (_name, count) => (reads = count)),
@@ -150,5 +156,4 @@ test('a backlog in one lane costs the reads of the other nothing', async ({ driv
     expect(taken).toMatchObject([{ bindings: [{ id: 1 }], isExhausted: true }]);
     expect(reads).toBeLessThan(100);
   }
-  client.release();
 });
