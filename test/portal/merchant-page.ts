@@ -3,7 +3,7 @@ import { afterAll, expect, onTestFinished } from 'vitest';
 import { documentOf, SECURITY_HEADERS } from '../../lib/reference-page/server/html.ts';
 import { portalPlugin } from '../../lib/reference-page/server/page-files.ts';
 import { hostFor, merchantOn, newEndpoint, recorder } from '../client/merchant.ts';
-import { launchChromium, openProfile, press, see } from '../reference-page/browser.ts';
+import { createProfile, DESKTOP, launchChromium, openProfile, press, see } from '../reference-page/browser.ts';
 import { startTestStack } from '../support/stack.ts';
 
 // This host needs no popup for a step-up, and reads often, which keeps the tests quick.
@@ -11,7 +11,7 @@ const HOST_SCRIPT = `
   import { mountPortal } from './lib/portal/index.ts';
   const tokenFor = (nonce) => fetch('/_local/tokens', { method: 'POST', body: JSON.stringify({ kind: 'step_up', claims: { nonce } }) })
     .then((response) => response.json()).then(({ token }) => token);
-  const options = { scopeId: location.hash.slice(1), stepUp: tokenFor, refreshSeconds: 0.4, supportUrl: '/help', signInUrl: '/back-office/sign-in' };
+  const options = { scopeId: location.search.slice(1), stepUp: tokenFor, refreshSeconds: 0.5, supportUrl: '/help', signInUrl: '/back-office/sign-in' };
   Object.assign(window, { mountPortal, tokenFor, options, portal: mountPortal(document.querySelector('main'), options) });`;
 
 /** A page on the stack's origin that embeds the portal, under the reference page's strict content security policy. */
@@ -26,17 +26,33 @@ async function mountHost({ gateway }) {
   serve('/back-office/host.js', 'text/javascript', outputFiles[0].text);
 }
 
-/** A browser and a stack for one test file. */
+/** A browser, a tab and a stack for one test file. Starting a tab costs more than most tests do. */
 export async function startPages() {
   const [browser, stack] = await Promise.all([launchChromium(), startTestStack()]);
   const { origin } = stack;
   const sql = async (text, ...values) => (await stack.database.owner.query(text, values)).rows;
   afterAll(() => Promise.all([browser.close(), stack.stop()]));
-  await mountHost(stack);
+  const [shared] = await Promise.all([createProfile(browser), mountHost(stack)]);
+
+  async function borrowTab(viewport) {
+    const { page, context, check } = shared;
+    onTestFinished(async () => {
+      await page.evaluate(() => window.portal?.unmount());
+      await page.unrouteAll({ behavior: 'ignoreErrors' });
+      await context.setOffline(false);
+      page.removeAllListeners('dialog');
+      check();
+    });
+    await page.setViewportSize(viewport);
+    return shared;
+  }
 
   /** The page of a new merchant with one endpoint. Its server answers as `server.statusFor` says of an event's id. */
-  async function openPage(fields = {}, options = {}) {
-    const [merchant, profile] = await Promise.all([merchantOn(origin), openProfile(browser, options)]);
+  async function openPage(fields = {}, { viewport = DESKTOP, needsOwnTab = false } = {}) {
+    const [merchant, profile] = await Promise.all([
+      merchantOn(origin),
+      needsOwnTab ? openProfile(browser) : borrowTab(viewport),
+    ]);
     const { scopeId } = merchant;
     const server = { statusFor: (_id) => 204 };
     const { port, received } = await recorder(({ headers }) => server.statusFor(headers['x-webhook-id']));
@@ -57,7 +73,7 @@ export async function startPages() {
     const [name, value] = merchant.headers.Cookie.split('=');
     const signIn = () => profile.context.addCookies([{ name, value, domain: '127.0.0.1', path: '/', secure: true }]);
     await signIn();
-    await profile.page.goto(`${origin}/host#${scopeId}`);
+    await profile.page.goto(`${origin}/host?${scopeId}`);
     await see(profile.page, settings.label);
     return {
       ...profile,
@@ -88,7 +104,7 @@ export async function startPages() {
     };
   }
 
-  return { browser, stack, origin, sql, openPage };
+  return { stack, sql, openPage };
 }
 
 export const ACT = { actor: 'on-call', reason: 'fraud review' };

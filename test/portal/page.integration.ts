@@ -197,7 +197,7 @@ test("a step-up may be a prompt in the host's own page, and may fail, and the ho
 });
 
 test('a preview offers no write, and unmounting leaves nothing behind, not even a request', async () => {
-  const { page } = await openPage();
+  const { page } = await openPage({}, { needsOwnTab: true });
   await page.clock.install();
   await page.reload();
   await page.evaluate(() => portal.update({ preview: true }));

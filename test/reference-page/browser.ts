@@ -11,16 +11,17 @@ export function launchChromium() {
   });
 }
 
+export const DESKTOP = { width: 1120, height: 800 };
+
 /**
- * A fresh browser profile. When the test ends, every answer of the API must have matched the OpenAPI document, and no
- * page may have thrown, broken its content security policy or asked another machine for anything.
+ * A fresh browser profile. `check` asserts that since its last call every answer of the API matched the OpenAPI
+ * document, and that no page threw, broke its content security policy or asked another machine for anything.
  */
-export async function openProfile(browser, options = {}) {
+export async function createProfile(browser) {
   const context = await browser.newContext({
-    viewport: { width: 1120, height: 800 },
+    viewport: DESKTOP,
     locale: 'en-GB',
     timezoneId: 'Asia/Kolkata',
-    ...options,
   });
   context.setDefaultTimeout(15_000);
   const faults = [];
@@ -46,13 +47,21 @@ export async function openProfile(browser, options = {}) {
         text,
       });
   });
-  onTestFinished(async () => {
-    await context.close();
-    expect(faults).toEqual([]);
+  function check() {
+    expect(faults.splice(0)).toEqual([]);
     expect(answers.length).toBeGreaterThan(0);
-    for (const answer of answers) assertDocumented(answer.method, answer.path, answer);
-  });
-  return { context, page: await context.newPage(), answers };
+    // Most answers repeat an earlier one, because the page polls.
+    const distinct = new Map(answers.splice(0).map((answer) => [answer.path + answer.text, answer]));
+    for (const answer of distinct.values()) assertDocumented(answer.method, answer.path, answer);
+  }
+  return { context, page: await context.newPage(), answers, check };
+}
+
+/** A profile for one test, which is checked when the test ends. */
+export async function openProfile(browser) {
+  const profile = await createProfile(browser);
+  onTestFinished(() => profile.context.close().then(profile.check));
+  return profile;
 }
 
 export const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
