@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { configure } from '../../lib/deploy/installation.ts';
 import { migrate } from '../../lib/deploy/migrate.ts';
+import { callsOn } from '../../lib/deploy/owner-session.ts';
 import { SCHEMA_FINGERPRINT } from '../../lib/store/schema-fingerprint.ts';
 import { startTestStack } from '../support/stack.ts';
 import { DESCRIBE_SCHEMA, databaseAt, KILL_DEPLOY, treeWith } from './support.ts';
@@ -113,4 +115,38 @@ test('an upgrade that dies or fails leaves 0.1.0 as it was, and delivering', asy
   await expect.poll(outage).toMatchObject({ outage: null });
   expect(await database.rows(DESCRIBE_SCHEMA)).toEqual(before);
   expect(await database.value('count(*)::int from webhooks.migrations')).toBe(14);
+});
+
+test('an upgrade that fails at its last step leaves 0.2.0 as it was, and delivering', async () => {
+  const database = await databaseAt('format 2');
+  await database.rows('delete from webhooks.pauses where scope_id is null');
+  const fingerprint = await database.value('fingerprint from webhooks.installation');
+  const round = () => database.value('webhooks.run_round(1000, $1, 10, true)', fingerprint);
+  const before = await database.rows(DESCRIBE_SCHEMA);
+
+  // By this step delivery has stopped, and every table and function has changed.
+  const prepare = async (client) => () => configure(callsOn(client), { limits: { retentionDays: 1 } });
+  await expect(migrate({ connectionString: database.url }, 'migrations', undefined, { prepare })).rejects.toThrow(
+    'violates check constraint',
+  );
+  expect(await database.rows(DESCRIBE_SCHEMA)).toEqual(before);
+
+  // We play 0.2.0's scheduler and sender, by the functions that the fixture holds.
+  await expect.poll(round).toMatchObject({ standing: 'working' });
+  await database.rows('update webhooks.evidence set confirmed_at = now()');
+  const pointer = await database.value(
+    "pointer from webhooks.senders where state = 'offered' and not is_probe limit 1",
+  );
+  const { key, largeKey } = await database.value('webhooks.admit_sender($1, $2)', pointer, fingerprint);
+  const sender = { fingerprint, kid: `${key.kid} ${largeKey.kid}`, is_open: true, first_read: 10, most_bytes: 2 ** 20 };
+  const tick = (number, call?) =>
+    database.value('webhooks.tick($1, $2)', pointer, { ...sender, number, answered: number - 1, ...call });
+  const { wakeUps, taken } = await tick(1);
+  const [position, id, , , attempt] = taken.bindings[0];
+  const fence = {
+    fence_endpoints: [wakeUps.endpoint_keys[position - 1]],
+    fence_bindings: [id],
+    fence_numbers: [attempt],
+  };
+  expect(await tick(2, fence)).toMatchObject({ begun: [1] });
 });
