@@ -1,4 +1,4 @@
-import { Duration, Names, Stack } from 'aws-cdk-lib';
+import { Duration, Names, Stack, Token } from 'aws-cdk-lib';
 import { Rule } from 'aws-cdk-lib/aws-events';
 import { AnyPrincipal, type IPrincipal, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -71,14 +71,24 @@ export class Intake extends Construct {
     rule.addTarget({
       bind: () => ({ arn: this.queue.queueArn, deadLetterConfig: { arn: this.deadLetters.queueArn } }),
     });
-    // The wildcard stands for the bus's name, which a rule's ARN holds unless it is on the default bus.
-    const arn = Stack.of(this).formatArn({ service: 'events', resource: 'rule', resourceName: `*${ruleName}` });
+    const arns = this.#arnsOf(rule, ruleName, eventBus?.eventBusRef.eventBusName);
     for (const queue of [this.queue, this.deadLetters]) {
-      allowSending(queue, [EVENTBRIDGE], 'aws:SourceArn', [arn]);
+      allowSending(queue, [EVENTBRIDGE], 'aws:SourceArn', arns);
       // EventBridge does not try a refused event again, so the rule must not run before its permission exists.
       rule.node.addDependency(queue);
     }
     return rule;
+  }
+
+  /**
+   * A rule's ARN holds its bus's name, unless that turns out to be the default bus. Our stack cannot refer to a name
+   * that a stack which depends on it has yet to make, so only there is the rule admitted on any bus.
+   */
+  #arnsOf(rule: Rule, ruleName: string, busName?: string): string[] {
+    const stack = Stack.of(this);
+    const bus = Stack.of(rule) !== stack && Token.isUnresolved(busName) ? '*' : busName;
+    const names = bus ? [ruleName, `${bus}/${ruleName}`] : [ruleName];
+    return names.map((resourceName) => stack.formatArn({ service: 'events', resource: 'rule', resourceName }));
   }
 }
 

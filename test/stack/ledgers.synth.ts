@@ -29,6 +29,11 @@ for (const stack of [upstream, own, downstream]) {
   webhooks.addIntakeRule(stack, 'ToWebhooks', { eventBus: new EventBus(stack, 'Bus'), eventPattern });
   webhooks.grantEnqueue(new Role(stack, 'Ledger', { assumedBy: new ServicePrincipal('ecs-tasks.amazonaws.com') }));
 }
+webhooks.addIntakeRule(downstream, 'OnDefault', { eventPattern });
+webhooks.addIntakeRule(downstream, 'OnNamed', {
+  eventBus: EventBus.fromEventBusName(downstream, 'Named', 'ledger'),
+  eventPattern,
+});
 // CDK's own target goes on working where it always has, in the webhooks' stack.
 new Rule(own, 'Plain', { eventPattern: { source: ['other'] }, targets: [new SqsQueue(webhooks.intakeQueue)] });
 const QUEUE_ARN = 'arn:aws:sqs:eu-west-1:111122223333:intake';
@@ -47,23 +52,37 @@ const allowedBy = (queue) => policyOf(queue).PolicyDocument.Statement.filter(({ 
 
 test('a rule from any stack of the account may send to the queue and to its dead letters, before it first runs', () => {
   const rules = all('Events::Rule', upstream, own, downstream).filter(({ Name }) => Name);
-  expect(new Set(rules.map(({ Name }) => Name)).size).toBe(3);
+  expect(new Set(rules.map(({ Name }) => Name)).size).toBe(5);
   for (const { Name, Targets } of rules) {
     expect(JSON.stringify([Targets[0].Arn, Targets[0].DeadLetterConfig])).toMatch(/IntakeQueue.+IntakeDeadLetters/);
     for (const queue of ['IntakeQueue', 'IntakeDeadLetters']) {
-      expect(allowedBy(queue).find((statement) => JSON.stringify(statement).includes(`:rule/*${Name}"`))).toMatchObject(
-        {
-          Action: 'sqs:SendMessage',
-          Principal: { Service: 'events.amazonaws.com' },
-          Condition: { ArnLike: { 'aws:SourceArn': expect.anything() } },
-        },
-      );
+      expect(allowedBy(queue).find((statement) => JSON.stringify(statement).includes(`/${Name}"`))).toMatchObject({
+        Action: 'sqs:SendMessage',
+        Principal: { Service: 'events.amazonaws.com' },
+        Condition: { ArnLike: { 'aws:SourceArn': expect.anything() } },
+      });
     }
   }
   const inOurs = all('Events::Rule', own).filter(({ Name }) => Name);
   expect(inOurs.map(({ DependsOn }) => DependsOn.includes(policyOf('IntakeQueue').id))).toEqual([true, true]);
   expect([upstream, own, downstream].map(({ dependencies }) => dependencies)).toEqual([[], [upstream], [own]]);
   expect(() => afterMigration(templateOf(own)), 'a cycle within the stack').not.toThrow();
+});
+
+test('the queue admits a rule by its whole name, and on its own bus wherever our stack can know that', () => {
+  const admitted = (stack) =>
+    all('Events::Rule', stack)
+      .filter(({ Name }) => Name)
+      .map(({ Name }) =>
+        allowedBy('IntakeQueue')
+          .flatMap(({ Condition }) => Condition.ArnLike?.['aws:SourceArn'] ?? [])
+          .map((arn) => arn['Fn::Join']?.[1].map((part) => (typeof part === 'string' ? part : '<bus>')).join('') ?? arn)
+          .filter((arn) => arn.endsWith(Name))
+          .map((arn) => arn.split(':rule/')[1].replace(Name, '<rule>')),
+      );
+  // The first of our own is the upstream ledger's.
+  expect(admitted(own)).toEqual(Array(2).fill(['<rule>', '<bus>/<rule>']));
+  expect(admitted(downstream)).toEqual([['<rule>', '*/<rule>'], ['<rule>'], ['<rule>', 'ledger/<rule>']]);
 });
 
 test('a role in any stack of the account may be let to send to the queue', () => {
