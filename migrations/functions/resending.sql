@@ -118,8 +118,8 @@ begin
 end $$;
 
 -- An operator's resend of the kind 'missed' or 'range': on one endpoint, in one scope or, with a null scope,
--- everywhere. Without `p_act` it only counts. A disabled endpoint is counted apart and gets nothing. `more_undelivered`
--- is what a range would take beyond the missed events.
+-- everywhere. Without `p_act` it only counts. A disabled endpoint gets nothing, and is counted apart if it is owed
+-- anything. `more_undelivered` is what a range would take beyond the missed events.
 create or replace function webhooks.resend_for_operator(
   p_scope_id uuid, p_webhook_id uuid, p_kind text, p_since timestamptz, p_until timestamptz,
   p_include_pending boolean, p_act json
@@ -145,23 +145,24 @@ begin
     union all
     select * from endpoints where p_scope_id is null
   loop
-    if p_webhook_id is not null and not v_endpoint.enabled then
-      return refusal('endpoint_disabled');
+    if not v_endpoint.enabled then
+      if p_webhook_id is not null then
+        return refusal('endpoint_disabled');
+      end if;
+      v_disabled := v_disabled
+        + (count_owed(v_endpoint, parts_of('range', p_include_pending), v_period, 1) ->> 'count')::integer;
+      continue;
     end if;
-    if v_endpoint.enabled and p_kind = 'missed' and v_more ->> 'capped' = 'false' then
+    if p_kind = 'missed' and v_more ->> 'capped' = 'false' then
       v_more := sum_counts(array[v_more::json, count_owed(
         v_endpoint, '{never_bound}', v_period, most_counted() - (v_more ->> 'count')::integer)]);
     end if;
-    v_count := count_owed(v_endpoint, parts_of(p_kind, p_include_pending), v_period,
-      case when not v_endpoint.enabled or v_total >= c_most_in_all then 1 end);
+    v_count := count_owed(
+      v_endpoint, parts_of(p_kind, p_include_pending), v_period, case when v_total >= c_most_in_all then 1 end);
     continue when v_count ->> 'count' = '0';
-    if v_endpoint.enabled then
-      v_keys := v_keys || v_endpoint.key;
-      v_counts := v_counts || v_count;
-      v_total := v_total + (v_count ->> 'count')::integer;
-    else
-      v_disabled := v_disabled + 1;
-    end if;
+    v_keys := v_keys || v_endpoint.key;
+    v_counts := v_counts || v_count;
+    v_total := v_total + (v_count ->> 'count')::integer;
   end loop;
 
   if p_act is not null then

@@ -51,6 +51,15 @@ test('events that go to no endpoint are counted, listed by scope for a day, and 
   expect((await run(driver, 'status')).unaddressed).toEqual({ scopes: 0, items: [] });
 });
 
+test('resend says that it leaves out a disabled endpoint which events have passed by', async ({ driver }) => {
+  const endpoint = await driver.create();
+  await driver.put(endpoint, { enabled: false });
+  expect(await run(driver, 'resend')).toMatchObject({ count: 0, disabled_endpoints: 0 });
+  await driver.publish();
+  await driver.bind();
+  expect(await run(driver, 'resend')).toMatchObject({ count: 0, disabled_endpoints: 1 });
+});
+
 test("scope opens with the merchant's own state, and not the sender's", async ({ driver }) => {
   const opening = async () => /^Scope \S+ (.+)/.exec(await screen(driver))[1];
   const endpoint = await driver.create();
