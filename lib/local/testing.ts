@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import { createVerifier, type WebhookEvent } from '../client/verify.ts';
 import type { EventType } from '../contract/delivery.ts';
+import { eventType } from '../contract/fields.ts';
 import { pathOf } from '../contract/routes.ts';
 import type { SigningMode } from '../contract/signing.ts';
 import { withConnection } from '../deploy/owner-session.ts';
@@ -83,6 +84,8 @@ export interface TestWebhooks {
  * await webhooks.stop();
  */
 export async function startWebhooks(options: TestOptions = {}): Promise<TestWebhooks> {
+  const { error } = eventType.array().optional().safeParse(options.eventTypes);
+  if (error) throw new TypeError(`eventTypes: ${error.issues[0]?.message}`);
   const arrivals: Arrival[] = [];
   const onArrival = (arrival: Arrival): void => void arrivals.push(arrival);
   const stack = await startStack({ ...options, onArrival, logLevel: 'warn', logDestination: process.stderr });

@@ -49,6 +49,13 @@ test('messages in the intake queue are waited for, and a rejected one is shown',
   expect(await merchant.events()).toMatchObject([{ id: 'delayed' }]);
 });
 
+test.for([{ eventTypes: ['refund.created'] }, { eventTypes: 'deposit.refunded' }])(
+  '%j is refused with the rule',
+  async (options) => {
+    await expect(startWebhooks(options)).rejects.toThrow(/^eventTypes: .*(deposit, withdrawal or account|array)/);
+  },
+);
+
 test('waiting for events that cannot settle ends with the likely causes', async () => {
   const merchant = await webhooks.addMerchant();
   const body = JSON.stringify({ command: 'pause', scope_id: merchant.scopeId });
