@@ -171,7 +171,7 @@ begin
     begin
       v_count := v_count + bind_rows(v_scope.rows);
     exception when others then
-      perform rest_row('bind_events', v_scope.scope_id::text, sqlstate);
+      perform rest_row('bind_events', v_scope.scope_id::text, sqlstate, sqlerrm);
     end;
   end loop;
   return v_count;

@@ -48,7 +48,7 @@ begin
     perform lock_endpoints(array[v_key]);
     perform sweep_endpoint(e) from endpoints e where key = v_key;
   exception when others or query_canceled then
-    perform rest_row('sweep_cancelled', v_key::text, sqlstate);
+    perform rest_row('sweep_cancelled', v_key::text, sqlstate, sqlerrm);
   end;
   return true;
 end $$;

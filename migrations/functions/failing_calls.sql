@@ -71,12 +71,14 @@ $$;
 -- A chore that works on one row at a time catches that row's error, or its timeout, and notes it here. It then passes
 -- over the row while that `is_resting`, so that a row which keeps failing holds up no other. A chore that had yet to
 -- choose a row has a null key, and fails as it would have.
-create or replace function webhooks.rest_row(p_chore text, p_key text, p_sqlstate text)
+create or replace function webhooks.rest_row(p_chore text, p_key text, p_sqlstate text, p_message text)
 returns void language plpgsql as $$
 begin
   if p_key is null then
-    raise using errcode = p_sqlstate;
+    raise using errcode = p_sqlstate, message = p_message;
   end if;
+  -- PostgreSQL does not log an error that is caught. The message can quote data, so it goes nowhere else.
+  raise log 'webhooks.% failed on the row with key %: %', p_chore, p_key, p_message;
   perform note_failure(p_chore, p_key, format('%s on the row with key %s', p_sqlstate, p_key));
 end $$;
 

@@ -161,7 +161,7 @@ begin
   perform record_attempts(v_live, v_lapsed_at, v_results, v_key_choice);
   return true;
 exception when others or query_canceled then
-  perform rest_row('settle_doubts', v_sender_key::text, sqlstate);
+  perform rest_row('settle_doubts', v_sender_key::text, sqlstate, sqlerrm);
   return true;
 end $$;
 

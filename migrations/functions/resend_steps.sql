@@ -149,7 +149,7 @@ begin
   begin
     perform advance_resend(v_job.endpoint_key, v_job.number);
   exception when others or query_canceled then
-    perform rest_row('step_resend', v_job.endpoint_key::text, sqlstate);
+    perform rest_row('step_resend', v_job.endpoint_key::text, sqlstate, sqlerrm);
   end;
   return true;
 end $$;

@@ -68,7 +68,7 @@ begin
   end if;
   return true;
 exception when others or query_canceled then
-  perform rest_row('step_retention', v_scope_id::text, sqlstate);
+  perform rest_row('step_retention', v_scope_id::text, sqlstate, sqlerrm);
   return true;
 end $$;
 
@@ -117,6 +117,7 @@ begin
     exception when others or query_canceled then
       -- They go behind all that is due, so that events which cannot be deleted hold up no others.
       perform retain(v_group.seqs, v_cutoff + interval '10 seconds');
+      raise log 'webhooks.step_retention failed in delete_events: %', sqlerrm;
       perform note_failure('step_retention', '', sqlstate || ' in delete_events');
     end;
   end loop;

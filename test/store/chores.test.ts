@@ -118,3 +118,17 @@ test.for([1, 300])(
     expect(await driver.answer(200)).toBe(count);
   },
 );
+
+test.for(['sweep_cancelled', 'step_retention'])(
+  "the error that %s catches goes to PostgreSQL's log, where doctor sends the reader",
+  async (chore, { driver }) => {
+    await CASES[chore].prepare(driver, await driver.create());
+    await breakFirstEndpoint(driver, CASES[chore].breaks, "''the audit table is full''");
+    const client = await driver.database.owner.connect();
+    const logged = [];
+    client.on('notice', ({ severity, message }) => logged.push(`${severity} ${message}`));
+    await client.query(`set client_min_messages = log; select webhooks.${chore}()`);
+    client.release(true);
+    expect(logged).toContainEqual(expect.stringMatching(`^LOG webhooks.${chore} .*the audit table is full`));
+  },
+);
