@@ -39,7 +39,7 @@ export class Route {
   learn(scopeId: string, { url, window, ...details }: RouteDetails, hostNamed: (name: string) => Host): void {
     this.destination = { ...targetOf(url), scopeId, ...details };
     this.host = hostNamed(this.destination.host);
-    this.host.paths.add(this.destination.path);
+    this.host.addPath(this.destination.path);
     const { windows = [], restUntil = 0, failingSince = null }: Partial<Stored> = window ?? {};
     const epoch = Date.now() - performance.now();
     for (const [index, lane] of this.lanes.entries()) Object.assign(lane.window, windows[index]);

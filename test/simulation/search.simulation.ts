@@ -48,7 +48,10 @@ function mixed(seed) {
   };
 }
 
-for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
+// Longer searches found that these need a rule which no other scenario does.
+const TELLING_SEEDS = [104, 125, 378];
+
+for (const seed of new Set([...Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index), ...TELLING_SEEDS])) {
   const scenario = mixed(seed);
   test(`seed ${seed} keeps up: ${scenario.name}`, async () => expectGroups(await playToRoutes(scenario), scenario));
 }

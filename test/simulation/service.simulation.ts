@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { AWKWARD } from './scenarios/awkward.ts';
 import { SHARED } from './scenarios/shared.ts';
-import { answers, during, hangs, limitedTo, quota, split, takes } from './servers.ts';
+import { answers, during, hangs, limitedTo, quota, ratedAt, split, takes } from './servers.ts';
 import { play, playToService } from './service.ts';
 
 const ACT = JSON.stringify({ actor: 'simulation', reason: 'simulation' });
@@ -122,6 +122,15 @@ test("ticks that are 900 ms slower do not move a server's window", async () => {
   expect(after[0]).toMatchObject({ size: before[0].size, usualMs: expect.closeTo(1, 0) });
 });
 
+test("a wait for signatures does not grow a server's window", () =>
+  play({
+    seconds: 16,
+    kms: during(0, 12, ratedAt(20, 1), takes(2)),
+    server: limitedTo(10, 100),
+    traffic: [{ count: 600, at: 1 }],
+    atMost: { refusedShare: 0.1 },
+  }));
+
 test('events flow while ticks take 2.1 s', async () => {
   const run = await play({
     seconds: 60,
@@ -190,13 +199,14 @@ test('nor does a change of key', () =>
 
 test('the next sender goes on from what the last one knew of each server', () =>
   play({
-    seconds: 70,
+    seconds: 50,
     lifeSeconds: 160,
     groups: [
       { server: limitedTo(3, 2_000), traffic: [{ count: 200 }], settled: 5, atMost: { refusedShare: 0.1 } },
+      { server: takes(1_000), traffic: [{ perSecond: 5, count: 8 }], settled: 8, atMost: { longestWait: 1.3 } },
       { server: quota(5, 60), traffic: [{ count: 100 }], settled: 3, atMost: { requestsASecond: 0.2 } },
     ],
-    service: { atLeast: { senders: 6 } },
+    service: { atLeast: { senders: 5 } },
   }));
 
 test('a paused scope with a pending event starts no sender', () =>

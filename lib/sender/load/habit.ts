@@ -33,11 +33,7 @@ export function forgives(habit: Habit, size: number, startsRun: boolean, isLeast
     if (!startsRun) return false;
     fall.last = size;
     const likelyLimit = (fall.from * fall.answers) / (fall.answers + fall.refusals);
-    fall.runs++;
-    const isHabit = isLeast
-      ? fall.runs >= HABIT.runsAtLeast
-      : fall.runs >= HABIT.runs && size < likelyLimit * HABIT.margin;
-    if (!isHabit) return false;
+    if (++fall.runs < HABIT.runs || !(isLeast || size < likelyLimit * HABIT.margin)) return false;
     Object.assign(habit, { odds: fall.refusals / fall.answers, forgiven: HABIT.firstForgiven, fall: fallFrom(0) });
   }
   habit.forgiven--;

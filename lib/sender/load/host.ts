@@ -14,14 +14,20 @@ interface Request {
 export class Host {
   /** The lanes that have work for it. A lane that is alone needs only its own window. */
   readonly lanes = new Set<Lane>();
-  readonly paths = new Set<string>();
+  window: Window = new Window(MOST_RUNNING);
+  readonly #paths = new Set<string>();
   /** The requests that take up the window, oldest first. */
   readonly #requests = new Set<Request>();
-  readonly window: Window = new Window(MOST_RUNNING);
   #running = 0;
   #gapUntil = 0;
   #lastGoodSince = 0;
   #lastRefusedPath: string | undefined;
+
+  /** What the window learned from one path alone may not hold for a second, so it starts again. */
+  addPath(path: string): void {
+    if (this.#paths.size === 1 && !this.#paths.has(path)) this.window = new Window(MOST_RUNNING);
+    this.#paths.add(path);
+  }
 
   hasRoom(lane: Lane, now: number): boolean {
     if (this.lanes.size <= 1 || this.#leavesOut(lane)) return true;
@@ -52,7 +58,7 @@ export class Host {
   /** The only path of several to refuse says nothing of the host's limit, and nor do retries that are all refused. */
   refused(lane: Lane, path: string, start: Start, now: number): void {
     if (this.#leavesOut(lane)) return;
-    const isOwn = this.paths.size > 1 ? path === this.#lastRefusedPath : lane.isRepeat && lane.window.isRefusingAll;
+    const isOwn = this.#paths.size > 1 ? path === this.#lastRefusedPath : lane.isRepeat && lane.window.isRefusingAll;
     if (!isOwn) this.window.refused(start);
     this.#lastRefusedPath = path;
     this.#gapUntil = now + this.window.gapMs;
@@ -60,7 +66,7 @@ export class Host {
 
   /** Paths that are down would take every turn from those that work, so they go by their own windows alone. */
   #leavesOut(lane: Lane): boolean {
-    return this.paths.size > 1 && (lane.window.isRefusingAll || this.window.isDown);
+    return this.#paths.size > 1 && (lane.window.isRefusingAll || this.window.isDown);
   }
 
   #isOverdue({ since }: Request, now: number): boolean {

@@ -19,8 +19,6 @@ export const OWN_TROUBLE = 3;
 export const HABIT = {
   /** A server at its limit gives fewer runs of refusals than this in one fall. */
   runs: 7,
-  /** At the longest gap they come slowly, and holding back has nothing more to show. */
-  runsAtLeast: 3,
   /** How far below the likely limit the window must have fallen, since the limit is only an estimate. */
   margin: 0.75,
   /** What is forgiven at once, and what can be saved up, as chance brings refusals in bunches. */

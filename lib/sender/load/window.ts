@@ -15,7 +15,7 @@ export class Window {
   size: number = WINDOW.first;
   /** How much a good answer adds. At 1 the size doubles with each round of answers. */
   growth = 1;
-  /** The most requests that the server has had at once since the window last shrank. */
+  /** The most requests that the server has had at once. */
   mostUsed = 0;
   /** How long the server takes when it is not queueing, which is the least mean of a round of answers. */
   usualMs: number | null = null;
@@ -48,7 +48,7 @@ export class Window {
   }
 
   start(running: number): Start {
-    return { size: this.size, isAlone: running === 0 || this.size === LEAST };
+    return { size: this.size, isAlone: running === 0 };
   }
 
   /** For a server that is back from an outage. */
@@ -58,7 +58,6 @@ export class Window {
 
   /** A good answer came `ms` after the write, to one of `atOnce` requests that the server had. */
   answered(start: Start, ms: number, atOnce: number): void {
-    if (this.isDown) this.restart();
     if (this.#crawls(this.size))
       [this.size, this.growth] = [Math.max(this.size, 1), Math.max(this.growth, GROWTH.inCrawl)];
     this.run = { refusals: 0, gapsMs: 0 };
@@ -93,7 +92,7 @@ export class Window {
     // A request that ran alone cannot have queued behind ours, so the server itself has become slower.
     if (isAlone) this.usualMs = Math.max(this.usualMs ?? ms, ms);
     this.round.ms += ms;
-    if (++this.round.answers < (this.usualMs === null ? WINDOW.first : ROUND)) return;
+    if (++this.round.answers < ROUND) return;
     this.usualMs = Math.min(this.usualMs ?? ATTEMPT_DEADLINE_MS, this.round.ms / this.round.answers);
     this.round = { answers: 0, ms: 0 };
   }
@@ -101,6 +100,5 @@ export class Window {
   /** A step changes the size by one, or by 30% when the size is so small that one would be too much. */
   #step(steps: number): void {
     this.size = Math.max(LEAST, Math.min(this.size + steps * Math.min(1, 0.3 * this.size), this.#most));
-    if (steps < 0) this.mostUsed = 0;
   }
 }

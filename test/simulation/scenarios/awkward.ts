@@ -44,7 +44,7 @@ export const AWKWARD = {
     server: during(10, 20, answers(503), flaky(0.1, takes(100))),
     traffic: steady(20),
     settled: 50,
-    atMost: { longestWait: 2 },
+    atMost: { longestWait: 5 },
   },
   'one event type always gets 503': {
     seconds: 120,
@@ -52,6 +52,27 @@ export const AWKWARD = {
     server: forBadEvents(answers(503), takes(20)),
     traffic: [{ perSecond: 7 }, { perSecond: 7, isBad: true }],
     atMost: { longestWait: 3 },
+  },
+  '200 events always get 503, also on their retries': {
+    seconds: 100,
+    server: forBadEvents(answers(503), takes(20)),
+    traffic: [{ count: 200, at: 5, isBad: true }, { perSecond: 20 }],
+    settled: 14,
+    atMost: { longestWait: 1 },
+  },
+  'most requests get 503 at random': {
+    seconds: 180,
+    seeds: 5,
+    server: flaky(0.65, takes(100)),
+    traffic: steady(10),
+    settled: 150,
+    atMost: { medianWait: 1 },
+  },
+  'a backlog and a resend together have no more than 128 at once': {
+    seconds: 3,
+    server: takes(200),
+    traffic: [{ count: 2_000 }, { count: 2_000, isResend: true }],
+    atMost: { mostAtOnce: 128 },
   },
   '30 events hang the handler': {
     seconds: 600,

@@ -68,7 +68,7 @@ export const LIMITED = {
     seconds: 600,
     server: ratedAt(1, 5),
     traffic: backlog(1_000),
-    atMost: { refusedShare: 0.55 },
+    atMost: { refusedShare: 0.4 },
     atLeast: { acceptedASecond: 0.95 },
   },
   'a backlog after light traffic meets few refusals': {

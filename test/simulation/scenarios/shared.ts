@@ -2,7 +2,7 @@ import { backlog, each, steady } from '../scenario.ts';
 import { answers, flaky, hangs, limitedTo, queueing, ratedAt, split, takes } from '../servers.ts';
 
 const onOnePath = (chosen, rest) => split(({ path }) => path.startsWith('m0-'), chosen, rest);
-const neighbour = { host: 'shared', traffic: steady(20), atMost: { longestWait: 0.3 }, settled: 5 };
+const neighbour = { host: 'shared', traffic: [{ perSecond: 20, from: 1 }], atMost: { longestWait: 0.3 }, settled: 3 };
 
 /** Several merchants on one host. */
 export const SHARED = {
@@ -65,7 +65,8 @@ export const SHARED = {
     (how, server) => [
       `a path that ${how} slows no other`,
       {
-        seconds: 300,
+        seconds: 60,
+        seeds: 4,
         groups: [
           { host: 'shared', server: onOnePath(server, takes(100)), traffic: [{ count: 2_000 }, { perSecond: 20 }] },
           neighbour,
