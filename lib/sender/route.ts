@@ -2,7 +2,7 @@ import { ATTEMPT_DEADLINE_MS } from '../contract/delivery.ts';
 import type { RouteDetails, RouteId, WakeUp } from '../store/tick.ts';
 import type { Destination, Outcome, Request } from './attempt.ts';
 import { Lane } from './lane.ts';
-import type { Host } from './load/host.ts';
+import { Host } from './load/host.ts';
 import { DEFERRAL_REST_MS, GAP_MS, LEFT_ALONE, LONGEST_REST_MS, overdueAfter, WINDOW } from './load/limits.ts';
 import { targetOf } from './transport/request.ts';
 
@@ -35,10 +35,10 @@ export class Route {
     this.id = { endpointKey, generation, route };
   }
 
-  /** `hostNamed` gives the one object that all routes to a host share. */
-  learn(scopeId: string, { url, window, ...details }: RouteDetails, hostNamed: (name: string) => Host): void {
+  learn(scopeId: string, { url, window, ...details }: RouteDetails, hosts: Map<string, Host>): void {
     this.destination = { ...targetOf(url), scopeId, ...details };
-    this.host = hostNamed(this.destination.host);
+    this.host = hosts.get(this.destination.host) ?? new Host();
+    hosts.set(this.destination.host, this.host);
     this.host.addPath(this.destination.path);
     const { windows = [], restUntil = 0, failingSince = null }: Partial<Stored> = window ?? {};
     const epoch = Date.now() - performance.now();
@@ -64,7 +64,7 @@ export class Route {
     const failing = this.#failing(now);
     if (failing === 'dead') return true;
     if (now < lane.gapUntil || (failing === 'left alone' && running > 0) || !this.#hasRoom(lane, now)) return false;
-    return (this.host as Host).hasRoom(lane, now);
+    return (this.host as Host).hasRoom(lane.window, now);
   }
 
   /** It is held back for its server's sake, and not by a fault of ours or by requests that are still in our hands. */
@@ -77,7 +77,7 @@ export class Route {
   start(lane: Lane, now: number): Request {
     const inLane = lane.window.start(lane.running.size);
     const request: Request = { binding: lane.next(), stage: 'signing', since: now, starts: { inLane, atHost: inLane } };
-    request.starts.atHost = (this.host as Host).start(lane, request);
+    request.starts.atHost = (this.host as Host).start(lane.window, request);
     lane.running.add(request);
     if (this.#failing(now) === 'dead') this.#restUntil = now + GAP_MS.longest;
     return request;
@@ -110,7 +110,7 @@ export class Route {
       lane.window.answered(request.starts.inLane, ms, lane.written + 1);
       host.answered(request, request.starts.atHost, now);
     } else if (isRefusal) {
-      host.refused(lane, (this.destination as Destination).path, request.starts.atHost, now);
+      host.refused(lane.window, (this.destination as Destination).path, request.starts.atHost, now);
       lane.window.refused(request.starts.inLane);
     }
     lane.gapUntil = now + lane.window.gapMs;

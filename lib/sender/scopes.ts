@@ -12,39 +12,39 @@ export interface Scope {
   lastActiveAt: number;
 }
 
+/** What a lane belongs to. */
+export type Owners = { scope: Scope; route: Route };
+
 /** The scopes that a sender leases, from their first wake-up until it gives them up. */
 export class Scopes {
   readonly #byId = new Map<string, Scope>();
-  readonly #leaving = new Set<Scope>();
 
   get size(): number {
     return this.#byId.size;
   }
 
-  /** Returns the scope and the route that the wake-up is for. */
-  find(wakeUp: WakeUp, now: number): { scope: Scope; route: Route } {
+  find(wakeUp: WakeUp, now: number): Owners {
     const { scopeId: id } = wakeUp;
     const scope = this.#byId.get(id) ?? {
       id,
       routes: new Map(),
       running: new Set(),
       isLeaving: false,
-      lastActiveAt: 0,
+      lastActiveAt: now,
     };
     this.#byId.set(id, scope);
     const name = `${wakeUp.generation} ${wakeUp.route}`;
     const route: Route = scope.routes.get(name) ?? new Route(wakeUp);
     scope.routes.set(name, route);
-    scope.lastActiveAt = now;
     return { scope, route };
   }
 
   letAllGo(): void {
-    for (const scope of this.#byId.values()) this.#letGo(scope);
+    for (const scope of this.#byId.values()) scope.isLeaving = true;
   }
 
   letIdleGo(now: number): void {
-    for (const scope of this.#byId.values()) if (now - scope.lastActiveAt > KEEP_IDLE_MS) this.#letGo(scope);
+    for (const scope of this.#byId.values()) if (now - scope.lastActiveAt > KEEP_IDLE_MS) scope.isLeaving = true;
   }
 
   /**
@@ -55,12 +55,14 @@ export class Scopes {
     const staying = [...this.#byId.values()]
       .filter((scope) => !scope.isLeaving)
       .sort((a, b) => a.running.size - b.running.size || b.lastActiveAt - a.lastActiveAt);
-    for (const scope of staying.slice(0, -1).slice(0, Math.ceil(staying.length * SHED_SHARE))) this.#letGo(scope);
+    for (const scope of staying.slice(0, -1).slice(0, Math.ceil(staying.length * SHED_SHARE))) scope.isLeaving = true;
   }
 
   /** The leases that can end now. Their written requests stay with this sender, so a slow one holds up no other. */
   release(): Required<Pick<TickCall, 'releasedScopes' | 'inFlight' | 'windows'>> {
-    const done = [...this.#leaving].filter((scope) => ![...scope.running].some(({ stage }) => stage === 'fencing'));
+    const done = [...this.#byId.values()].filter(
+      (scope) => scope.isLeaving && ![...scope.running].some(({ stage }) => stage === 'fencing'),
+    );
     const routes = done.flatMap((scope) => [...scope.routes.values()]).filter((route) => route.destination);
     const written = done.flatMap((scope) => [...scope.running]).filter(({ stage }) => stage === 'written');
     return {
@@ -71,14 +73,6 @@ export class Scopes {
   }
 
   forget(scopeIds: string[]): void {
-    for (const id of scopeIds) {
-      this.#leaving.delete(this.#byId.get(id) as Scope);
-      this.#byId.delete(id);
-    }
-  }
-
-  #letGo(scope: Scope): void {
-    scope.isLeaving = true;
-    this.#leaving.add(scope);
+    for (const id of scopeIds) this.#byId.delete(id);
   }
 }

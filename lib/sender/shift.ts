@@ -81,12 +81,8 @@ export class Shift {
     const release = work.scopes.release();
     const isLast = this.#isLeaving && work.running === 0;
     const isUpkeep = isLooking && now - this.#upkeepAt > UPKEEP_MS;
-    const stance = stanceAt({
-      running: work.running,
-      bytes: work.bytes,
-      sockets: connector.sockets,
-      cpuShare: cpu.share,
-    });
+    const { running, bytes } = work;
+    const stance = stanceAt({ running, bytes, sockets: connector.sockets, cpuShare: cpu.share });
 
     const answer = await ticks.call(
       {

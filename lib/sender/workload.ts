@@ -4,25 +4,17 @@ import type { AttemptResult, Taken, TickAnswer, Want } from '../store/tick.ts';
 import type { Destination, Outcome, Request } from './attempt.ts';
 import { logOutcome } from './attempt-log.ts';
 import type { Lane } from './lane.ts';
-import { Host } from './load/host.ts';
+import type { Host } from './load/host.ts';
 import { MOST_BYTES, MOST_RUNNING } from './load/limits.ts';
-import type { Route } from './route.ts';
-import { type Scope, Scopes } from './scopes.ts';
+import { type Owners, type Scope, Scopes } from './scopes.ts';
 
-export interface Ended extends AttemptResult {
-  lane: Lane;
-}
+export type Ended = AttemptResult & { lane: Lane };
 
 export interface WorkloadParts {
   attempt(request: Request, to: Destination, scope: Scope): Promise<Outcome>;
   /** Gets each attempt as it ends, with its result if it has one to record. */
   onEnd(request: Request, ended: Ended | undefined): void;
   log: Log;
-}
-
-interface Owners {
-  scope: Scope;
-  route: Route;
 }
 
 /**
@@ -97,18 +89,12 @@ export class Workload {
   /** Returns whether the route's destination is known. */
   #activate(lane: Lane, owners: Owners, { details }: Taken): boolean {
     const { scope, route } = owners;
-    if (details && !route.destination) route.learn(scope.id, details, (name) => this.#hostNamed(name));
+    if (details && !route.destination) route.learn(scope.id, details, this.#hosts);
     this.#active.set(lane, owners);
     if (route.host === undefined) return false;
     route.host.lanes.add(lane);
     this.#waiting.set(lane, owners);
     return true;
-  }
-
-  #hostNamed(name: string): Host {
-    const host = this.#hosts.get(name) ?? new Host();
-    this.#hosts.set(name, host);
-    return host;
   }
 
   /** Lanes take turns, one attempt each. One that is held back is looked at again after every tick and every attempt. */

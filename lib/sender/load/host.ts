@@ -1,19 +1,12 @@
 import { MOST_RUNNING, overdueAfter } from './limits.ts';
 import { type Start, Window } from './window.ts';
 
-interface Lane {
-  isRepeat: boolean;
-  window: Window;
-}
-
-interface Request {
-  since: number;
-}
+type Request = { since: number };
 
 /** One window over all the lanes that lead to a host, since they may share one server and its limit. */
 export class Host {
   /** The lanes that have work for it. A lane that is alone needs only its own window. */
-  readonly lanes = new Set<Lane>();
+  readonly lanes = new Set<object>();
   window: Window = new Window(MOST_RUNNING);
   readonly #paths = new Set<string>();
   /** The requests that take up the window, oldest first. */
@@ -29,14 +22,14 @@ export class Host {
     this.#paths.add(path);
   }
 
-  hasRoom(lane: Lane, now: number): boolean {
+  hasRoom(lane: Window, now: number): boolean {
     if (this.lanes.size <= 1 || this.#leavesOut(lane)) return true;
     // An overdue request gives up its place, so that a path that hangs holds up no other.
     for (const request of this.#requests) if (!this.#isOverdue(request, now) || !this.#requests.delete(request)) break;
     return now >= this.#gapUntil && this.#requests.size < this.window.atOnce;
   }
 
-  start(lane: Lane, request: Request): Start {
+  start(lane: Window, request: Request): Start {
     const start = this.window.start(this.#running++);
     if (!this.#leavesOut(lane)) this.#requests.add(request);
     return start;
@@ -55,18 +48,17 @@ export class Host {
     this.#gapUntil = now + this.window.gapMs;
   }
 
-  /** The only path of several to refuse says nothing of the host's limit, and nor do retries that are all refused. */
-  refused(lane: Lane, path: string, start: Start, now: number): void {
+  /** The only path of several to refuse says nothing of the host's limit. */
+  refused(lane: Window, path: string, start: Start, now: number): void {
     if (this.#leavesOut(lane)) return;
-    const isOwn = this.#paths.size > 1 ? path === this.#lastRefusedPath : lane.isRepeat && lane.window.isRefusingAll;
-    if (!isOwn) this.window.refused(start);
+    if (this.#paths.size === 1 || path !== this.#lastRefusedPath) this.window.refused(start);
     this.#lastRefusedPath = path;
     this.#gapUntil = now + this.window.gapMs;
   }
 
   /** Paths that are down would take every turn from those that work, so they go by their own windows alone. */
-  #leavesOut(lane: Lane): boolean {
-    return this.#paths.size > 1 && (lane.window.isRefusingAll || this.window.isDown);
+  #leavesOut(lane: Window): boolean {
+    return this.#paths.size > 1 && (lane.isRefusingAll || this.window.isDown);
   }
 
   #isOverdue({ since }: Request, now: number): boolean {

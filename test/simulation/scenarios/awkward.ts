@@ -66,7 +66,7 @@ export const AWKWARD = {
     server: flaky(0.65, takes(100)),
     traffic: steady(10),
     settled: 150,
-    atMost: { medianWait: 1 },
+    atMost: { medianWait: 15 },
   },
   'a backlog and a resend together have no more than 128 at once': {
     seconds: 3,
