@@ -223,7 +223,8 @@ test("a platform team's CommonJS app on the oldest peers synthesises under ts-no
       (each) => each.Properties?.Description === `paygate-webhooks ${name}`,
     );
     const asset = join(platform, 'cdk.out', `asset.${Properties.Code.S3Key.replace('.zip', '')}`);
-    const migrations = name === 'migrate' ? filesOf(assetPath('migrations')).map((file) => `migrations/${file}`) : [];
+    const applied = filesOf(assetPath('migrations')).filter((file) => file !== 'schema.sql');
+    const migrations = name === 'migrate' ? applied.map((file) => `migrations/${file}`) : [];
     expect(filesOf(asset)).toEqual(['index.mjs', ...migrations]);
   }
 });
