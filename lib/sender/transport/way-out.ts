@@ -6,7 +6,11 @@ import { Sockets } from './sockets.ts';
 // The control hosts are other people's, so each gets one handshake a second at most.
 const ROUND_MS = 1_000;
 const ROUNDS_TO_GIVE_UP = 5;
+// One handshake may be dropped by chance, but not all those of two rounds.
+const ROUNDS_TO_DOUBT = 2;
+// Any one merchant may be down, so several are asked.
 const WITNESSES_A_ROUND = 4;
+// With the pool's, these fit in Lambda's file descriptors.
 const MOST_SOCKETS = 40;
 
 interface Dependencies {
@@ -21,7 +25,7 @@ interface Dependencies {
 
 interface Question {
   since: number;
-  roundsLeft: number;
+  rounds: number;
   answer(isOpen: boolean): void;
 }
 
@@ -36,30 +40,29 @@ export class WayOut {
   closedAt: number = Number.NEGATIVE_INFINITY;
   readonly #dependencies: Dependencies;
   readonly #sockets: Sockets;
-  #questions: Question[] = [];
+  readonly #questions = new Set<Question>();
   #nextRound: NodeJS.Timeout | undefined;
-  #control: string;
-  #isControlSilent = false;
+  /** The host that has answered since the last round began. A control host is preferred to a merchant's. */
+  #answering: string | undefined;
   #witnesses: string[] = [];
-  #goodWitness: string | undefined;
   #isEnded = false;
 
   constructor(dependencies: Dependencies) {
     this.#dependencies = dependencies;
-    this.#control = dependencies.controlHosts[0] as string;
+    this.#answering = dependencies.controlHosts[0];
     this.#sockets = new Sockets(dependencies.network, MOST_SOCKETS);
   }
 
   prove(lookedUpAt: number): void {
     this.provenAt = Math.max(this.provenAt, lookedUpAt);
-    if (this.#questions.length > 0) this.#answer((question) => question.since <= this.provenAt, true);
+    for (const question of this.#questions) if (question.since <= this.provenAt) this.#answer(question, true);
   }
 
   /** True once a look-up that began at `since` or later has led to a handshake. False if five seconds bring none. */
   isOpenSince(since: number): Promise<boolean> {
     if (this.provenAt >= since || this.#isEnded) return Promise.resolve(!this.#isEnded);
     return new Promise((answer) => {
-      this.#questions.push({ since, roundsLeft: ROUNDS_TO_GIVE_UP, answer });
+      this.#questions.add({ since, rounds: 0, answer });
       // Failures come in bunches, and one round serves all that were asked before it began.
       this.#nextRound ??= setTimeout(() => this.#round(), 10);
     });
@@ -68,81 +71,56 @@ export class WayOut {
   close(): void {
     this.#isEnded = true;
     clearTimeout(this.#nextRound);
-    this.#answer(() => true, false);
+    for (const question of this.#questions) this.#answer(question, false);
     this.#sockets.close();
   }
 
   #round(): void {
-    if (this.#answer((question) => question.roundsLeft-- === 0, false) > 0) {
-      this.closedAt = performance.now();
-      this.#dependencies.onClosed();
-    }
-    this.#nextRound = this.#questions.length > 0 ? setTimeout(() => this.#round(), ROUND_MS) : undefined;
-    if (this.#nextRound === undefined) return;
-
-    // If a caller has waited through two whole rounds, nothing at all could be reached in that time.
-    if (this.#questions.some(({ roundsLeft }) => roundsLeft < ROUNDS_TO_GIVE_UP - 2)) this.closedAt = performance.now();
-    this.#tryHosts();
+    const [oldest] = this.#questions;
+    if (oldest && oldest.rounds >= ROUNDS_TO_DOUBT) this.closedAt = performance.now();
+    if (oldest?.rounds === ROUNDS_TO_GIVE_UP) this.#dependencies.onClosed();
+    for (const question of this.#questions) if (question.rounds++ === ROUNDS_TO_GIVE_UP) this.#answer(question, false);
+    this.#nextRound = this.#questions.size > 0 ? setTimeout(() => this.#round(), ROUND_MS) : undefined;
+    if (this.#nextRound) this.#tryHosts();
   }
 
-  /** The control host that answered last is asked first. All the others are asked if it fails, or was silent last time. */
+  /** Asks the host that answered in the last round. If there is none, or it fails, all the others are asked. */
   async #tryHosts(): Promise<void> {
     const startedAt = performance.now();
     const { controlHosts } = this.#dependencies;
-    // While a merchant proves the way out, the control hosts take turns to show that they are back.
-    const takesTurns = this.#isControlSilent && this.#goodWitness !== undefined;
-    if (takesTurns)
-      this.#control = controlHosts[(controlHosts.indexOf(this.#control) + 1) % controlHosts.length] as string;
-    const others = takesTurns ? [] : controlHosts.filter((host) => host !== this.#control);
-    const askOthers = (): Promise<unknown> =>
-      Promise.all([...others.map((host) => this.#askControl(host)), this.#askWitnesses()]);
-    const asked = this.#isControlSilent ? askOthers() : undefined;
-    this.#isControlSilent = true;
-    await this.#askControl(this.#control);
-    if (this.provenAt < startedAt) await (asked ?? askOthers());
+    // The first control host is asked too, so that a merchant is left alone once that is back.
+    const first = this.#answering === undefined ? [] : [this.#answering, controlHosts[0] as string];
+    this.#answering = undefined;
+    await this.#ask(first);
+    if (this.provenAt >= startedAt) return;
+    const others = controlHosts.filter((host) => !first.includes(host));
+    await Promise.all([this.#ask(others), this.#nextWitnesses().then((hosts) => this.#ask(hosts))]);
     if (this.provenAt < startedAt) this.closedAt = performance.now();
   }
 
-  async #askControl(host: string): Promise<void> {
-    if (await this.#reaches(host)) [this.#control, this.#isControlSilent] = [host, false];
-  }
-
-  async #askWitnesses(): Promise<void> {
-    const known = this.#goodWitness;
-    this.#goodWitness = undefined;
-    if (known === undefined && this.#witnesses.length === 0 && !this.#isEnded) {
+  async #nextWitnesses(): Promise<string[]> {
+    if (this.#witnesses.length === 0 && !this.#isEnded)
       this.#witnesses = await this.#dependencies.witnesses().catch(() => []);
-    }
-    const hosts = known ? [known] : this.#witnesses.splice(0, WITNESSES_A_ROUND);
-    await Promise.all(
-      hosts.map(async (host) => {
-        if (await this.#reaches(host)) this.#goodWitness = host;
-      }),
-    );
+    return this.#witnesses.splice(0, WITNESSES_A_ROUND);
   }
 
-  async #reaches(host: string): Promise<boolean> {
-    const { network, log } = this.#dependencies;
+  async #ask(hosts: string[]): Promise<void> {
+    const { network, controlHosts, log } = this.#dependencies;
     const startedAt = performance.now();
-    const deadline = startedAt + ROUNDS_TO_GIVE_UP * ROUND_MS;
-    try {
-      await shakeHands(network, this.#sockets, host, deadline);
-      this.prove(startedAt);
-      return true;
-    } catch (error) {
-      if (!this.#isEnded) log.warn({ error, host }, 'host unreachable');
-      return false;
-    }
+    const asking = [...new Set(hosts)].map(async (host) => {
+      try {
+        await shakeHands(network, this.#sockets, host, startedAt + ROUNDS_TO_GIVE_UP * ROUND_MS);
+        if (this.#answering === undefined || controlHosts.includes(host)) this.#answering = host;
+        this.prove(startedAt);
+      } catch (error) {
+        if (!this.#isEnded) log.warn({ error, host }, 'host unreachable');
+      }
+    });
+    await Promise.all(asking);
   }
 
-  #answer(isSettled: (question: Question) => boolean, isOpen: boolean): number {
-    const open: Question[] = [];
-    for (const question of this.#questions) {
-      if (isSettled(question)) question.answer(isOpen);
-      else open.push(question);
-    }
-    const count = this.#questions.length - open.length;
-    this.#questions = open;
-    return count;
+  #answer(question: Question, isOpen: boolean): void {
+    this.#questions.delete(question);
+    question.answer(isOpen);
   }
 }
