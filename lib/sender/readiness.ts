@@ -1,10 +1,9 @@
-import { TEST_VECTOR_BODY } from '../contract/delivery.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { keysToProve, recordCheck, recordProof, witnessHosts } from '../store/evidence.ts';
 import type { SigningKey } from '../store/signing-keys.ts';
-import { inMemorySigner, kindOf, type SignInMemory, type Unwrap, verifies } from './signing/signer.ts';
-import type { Signed, SigningQueue } from './signing/signing-queue.ts';
+import { kindOf, type Proof, proveKey, type Sign, type Unwrap } from './signing/signer.ts';
+import type { SigningQueue } from './signing/signing-queue.ts';
 import type { Network } from './transport/network.ts';
 import { WayOut } from './transport/way-out.ts';
 
@@ -23,16 +22,14 @@ interface Dependencies {
 export class Readiness {
   readonly wayOut: WayOut;
   readonly #database: Database;
-  readonly #unwrap: Unwrap;
+  readonly #kms: { sign: Sign; unwrap: Unwrap };
   readonly #log: Log;
-  readonly #queue: SigningQueue;
   readonly #running = new Set<Promise<unknown>>();
 
   constructor({ database, unwrap, network, controlHosts, log }: Dependencies, queue: SigningQueue) {
     this.#database = database;
-    this.#unwrap = unwrap;
+    this.#kms = { sign: (keyArn, text) => queue.sign('test vector', keyArn, text), unwrap };
     this.#log = log;
-    this.#queue = queue;
     this.wayOut = new WayOut({
       network,
       controlHosts,
@@ -46,23 +43,23 @@ export class Readiness {
     return this.#track(Promise.all([this.#checkKeys(), this.#checkWayOut()]));
   }
 
-  /** Has KMS sign the test vector. */
-  async prove(key: SigningKey, isMain: boolean): Promise<boolean> {
+  /**
+   * Only a definite refusal or a wrong signature is an outage, since other faults may pass. It must be the main key's,
+   * too: small events go on while the key for large ones cannot be used.
+   */
+  async prove(key: SigningKey, isMain: boolean): Promise<Proof | null> {
     const startedAt = performance.now();
-    return this.#judge(key, isMain, await this.#queue.sign('test vector', key.arn, TEST_VECTOR_BODY), startedAt);
-  }
-
-  /** Has KMS decrypt a wrapped key, and signs the test vector with it. Null if it is not proven. */
-  async unwrapAndProve(key: SigningKey, isMain: boolean): Promise<SignInMemory | null> {
-    const startedAt = performance.now();
+    let proof: Proof | null = null;
     try {
-      const sign = inMemorySigner(await this.#unwrap(key.arn, key.wrappedPrivateKey ?? ''));
-      return (await this.#judge(key, isMain, { signature: sign(TEST_VECTOR_BODY) }, startedAt)) ? sign : null;
+      proof = await proveKey(key, this.#kms);
     } catch (error) {
       this.#log.warn({ kid: key.kid, error }, 'signing failed');
-      if (kindOf(error as Error) === 'refused') await this.#judge(key, isMain, 'refused', startedAt);
-      return null;
+      if (kindOf(error as Error) !== 'refused') return null;
     }
+    if (proof) await this.#track(recordProof(this.#database, key.kid, proof.testSignature));
+    else this.#log.error({ kid: key.kid }, 'key not proven');
+    if (isMain) await this.#record('signing', proof !== null, startedAt);
+    return proof;
   }
 
   /** Waits for the checks that are under way. */
@@ -71,26 +68,9 @@ export class Readiness {
     this.wayOut.close();
   }
 
-  /**
-   * Only a definite refusal or a wrong signature is an outage, since other faults may pass. It must be the main key's,
-   * too: small events go on while the key for large ones cannot be used.
-   */
-  async #judge(key: SigningKey, isMain: boolean, signed: Signed, startedAt: number): Promise<boolean> {
-    if (signed === 'unanswered') return false;
-    const isProven = signed !== 'refused' && verifies(key, TEST_VECTOR_BODY, signed.signature);
-    if (isProven) await this.#track(recordProof(this.#database, key.kid, signed.signature));
-    else this.#log.error({ kid: key.kid }, 'key not proven');
-    if (isMain) await this.#record('signing', isProven, startedAt);
-    return isProven;
-  }
-
   async #checkKeys(): Promise<void> {
     const keys = await keysToProve(this.#database);
-    await Promise.all(
-      keys.map(({ key, isMain }) =>
-        key.wrappedPrivateKey === null ? this.prove(key, isMain) : this.unwrapAndProve(key, isMain),
-      ),
-    );
+    await Promise.all(keys.map(({ key, isMain }) => this.prove(key, isMain)));
   }
 
   async #checkWayOut(): Promise<void> {

@@ -1,10 +1,9 @@
-import { TEST_VECTOR_BODY } from '../contract/delivery.ts';
 import type { Finding, SelfCheck } from '../contract/doctor.ts';
 import { BrokenLink, checkDatabase, needsDatabase, tryLink } from '../runtime/self-check.ts';
 import { readActiveKeys } from '../store/self-check.ts';
 import type { SigningKey } from '../store/signing-keys.ts';
 import type { SenderDependencies } from './sender.ts';
-import { inMemorySigner, verifies } from './signing/signer.ts';
+import { proveKey } from './signing/signer.ts';
 import { shakeHands } from './transport/dial.ts';
 import { AttemptFailure } from './transport/failure.ts';
 import type { Network } from './transport/network.ts';
@@ -30,14 +29,8 @@ async function checkKeys({ database, sign, unwrap }: Dependencies): Promise<Find
 
   async function prove(key: SigningKey | undefined): Promise<string> {
     if (key === undefined) throw new BrokenLink('missing', 'no key is active');
-    const signature =
-      key.wrappedPrivateKey === null
-        ? await sign(key.arn, TEST_VECTOR_BODY)
-        : inMemorySigner(await unwrap(key.arn, key.wrappedPrivateKey))(TEST_VECTOR_BODY);
-    if (!verifies(key, TEST_VECTOR_BODY, signature)) {
-      throw new BrokenLink('mismatch', `the signature of ${key.kid} does not verify`);
-    }
-    return `signed with ${key.kid}`;
+    if (await proveKey(key, { sign, unwrap })) return `signed with ${key.kid}`;
+    throw new BrokenLink('mismatch', `the signature of ${key.kid} does not verify`);
   }
 
   const inKms = active.keys.find((key) => key.wrappedPrivateKey === null);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
@@ -6,7 +5,6 @@ import { type Admission, admitSender } from '../store/tick.ts';
 import { cpu } from './load/cpu.ts';
 import { Readiness } from './readiness.ts';
 import { Shift } from './shift.ts';
-import { createPostponer } from './signing/postponer.ts';
 import { kidsOf, Signatures } from './signing/signatures.ts';
 import type { Sign, Unwrap } from './signing/signer.ts';
 import { SigningQueue } from './signing/signing-queue.ts';
@@ -15,9 +13,8 @@ import { Connector } from './transport/connector.ts';
 import type { Network } from './transport/network.ts';
 
 const POINTER = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+// A sender stays this long after its last work, so that a trickle of events does not start one each.
 const IDLE_MS = 5_000;
-// A connection may have died while Lambda had the process frozen. If this is not enough, the scheduler sends another.
-const ADMISSION_TRIES = 3;
 
 export interface SenderDependencies {
   database: Database;
@@ -38,8 +35,9 @@ export function createSender(dependencies: SenderDependencies): Sender {
   const { database, sign, network, log, idleMs = IDLE_MS } = dependencies;
 
   async function serve(pointer: string, remainingMs: () => number): Promise<void> {
-    const admission = await admit(pointer);
-    if (admission === null) return;
+    // If this fails, the scheduler sends another pointer three seconds later.
+    const admission = await admitSender(database, pointer).catch((error) => log.error({ error }, 'admission failed'));
+    if (!admission) return;
     const ticks = new Ticks(database, pointer);
     const queue = new SigningQueue(sign, log);
     const readiness = new Readiness(dependencies, queue);
@@ -47,7 +45,7 @@ export function createSender(dependencies: SenderDependencies): Sender {
     cpu.invocations++;
     try {
       if (admission.isProbe || admission.key === null) return await probe(ticks, readiness, admission);
-      const postpone = createPostponer((bindings) => ticks.postpone(bindings), log);
+      const postpone = ticks.postpone.bind(ticks);
       const signatures = new Signatures(admission.key, admission.largeKey, { queue, readiness, postpone, log });
       await new Shift({ ticks, signatures, connector, readiness, log, idleMs, remainingMs }).run();
     } finally {
@@ -57,18 +55,6 @@ export function createSender(dependencies: SenderDependencies): Sender {
       await readiness.close();
       queue.close();
     }
-  }
-
-  async function admit(pointer: string): Promise<Admission | null> {
-    for (let tries = 1; tries <= ADMISSION_TRIES; tries++) {
-      try {
-        return await admitSender(database, pointer);
-      } catch (error) {
-        log.error({ error }, 'admission failed');
-        await sleep(100 * tries);
-      }
-    }
-    return null;
   }
 
   /** A tick with no work, which renews the evidence that senders can start and reach the database. */

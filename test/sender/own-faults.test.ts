@@ -90,7 +90,7 @@ test('signing is back at full pace a few seconds after KMS is', async ({ onTestF
   let signed = 0;
   const sign = async () => (isDown ? Promise.reject(new Error('down')) : `${++signed}`);
   const queue = new SigningQueue(sign, { warn() {} });
-  for (let event = 0; event < 500; event++) queue.sign(`scope ${event}`, 'arn', 'body');
+  for (let event = 0; event < 500; event++) queue.sign(`scope ${event}`, 'arn', 'body').catch(() => {});
 
   await vi.advanceTimersByTimeAsync(5_000);
   isDown = false;

@@ -138,10 +138,13 @@ test.for(['wants', 'fences', 'results', 'released_scopes'])(
   },
 );
 
-test('a database that is away for a moment does not waste a pointer', async ({ rig }) => {
+test('a pointer that meets a database that is away is dropped, and the next one delivers', async ({ rig }) => {
   const merchant = await rig.merchant({});
   const faults = [lost];
   const database = intercept(rig.driver.sender, 'admit_sender', (call) => faults.shift()?.() ?? call());
-  expect(await rig.deliver(rig.newSender({ database }))).toEqual({ batchItemFailures: [] });
+  const sender = rig.newSender({ database });
+  expect(await rig.deliver(sender)).toEqual({ batchItemFailures: [] });
+  expect(rig.lines).toContainEqual(expect.objectContaining({ message: 'admission failed' }));
+  await rig.deliver(sender);
   expect(await merchant.outcome()).toMatchObject({ state: 'delivered' });
 });

@@ -234,3 +234,15 @@ test('a route rests after a fault of ours, and a fault in our own code loses no 
   expect(seen.lines.filter(({ cause }) => cause === 'error').length).toSatisfy((count) => count > 0 && count < 25);
   expect(attempts.map(({ number, failure }) => [number, failure])).toEqual(groups[0].events.map(() => [1, null]));
 });
+
+test('a backlog that keeps the CPU busy with calls to KMS holds up no neighbour', () =>
+  play({
+    seconds: 8,
+    mostSenders: 1,
+    kms: takes(5),
+    costs: { signMs: 1, requestMs: 0.1 },
+    groups: [
+      { merchants: 5, server: takes(20), traffic: [{ perSecond: 4 }], settled: 3, atMost: { longestWait: 0.15 } },
+      { server: takes(1), traffic: [{ count: 6_000, at: 2 }] },
+    ],
+  }));

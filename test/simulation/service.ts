@@ -39,7 +39,7 @@ function modelKeys() {
  * scenario.ts describes, it may have:
  *
  * - `tickMs(second, call)`: how long a sender's call to the database takes, half before it commits and half after.
- * - `costs`: the CPU time of a request and of a handshake. All senders share one CPU.
+ * - `costs`: the CPU time of a request, of a handshake and of a call to KMS. All senders share one CPU.
  * - `kms`: a model server that signs. Without it, the wrapped key does.
  * - `lifeSeconds` of a sender, and `mostSenders` that may run at once.
  * - `acts`: by the second, functions that get `{sql, call, merchants, keys}`.
@@ -94,6 +94,7 @@ export async function playToService(scenario) {
       const askKms = scenario.kms?.(Math.random);
       async function sign(arn, text) {
         const { ms, status, isNonsense } = askKms?.({ now: performance.now() }) ?? { ms: 1 };
+        clock.spend(scenario.costs?.signMs ?? 0);
         await clock.sleep(ms);
         if (status) throw Object.assign(new Error('Refused'), { name: 'ThrottlingException' });
         // No check expects a signature that is not text, so this stands for a fault in the sender's own code.

@@ -39,6 +39,19 @@ export const BACKLOG_TURN = 4;
 /** A route rests this long after a fault of ours, so that it does not meet the fault again at once. */
 export const DEFERRAL_REST_MS = 1_000;
 
+// KMS.
+
+export const KMS = {
+  /** The SDK's agent has 50 sockets. */
+  mostAtOnce: 48,
+  /** The SDK spends about a millisecond on a call, and a long pass of the event loop delays every step of every attempt. */
+  mostInAPass: 2,
+  /** A call that is throttled is tried again, since a deferral would rest its whole route. */
+  tries: 4,
+  /** KMS answers in milliseconds and serves every merchant, so its gaps are this much shorter than a merchant's. */
+  gapScale: 0.08,
+};
+
 // The sender.
 
 /** Lambda allows 1,024 file descriptors. The rest are for KMS, DNS, the database, the control hosts and Node itself. */
@@ -57,6 +70,16 @@ export const SHED_SHARE = 0.05;
 export const CPU_MEMORY_MS = 2_000;
 /** What a handshake costs, the share of a busy process's time that they may have, and how much of that can be saved up. */
 export const HANDSHAKES = { costMs: 3, leastShare: 0.1, mostSavedMs: 100 };
+export const POOL = {
+  /** A request waits about this long for a connection to come back before another is dialled. */
+  reviewMs: 10,
+  /** How often idle connections are looked at, which must be well within the margin by which they are given up. */
+  sweepMs: 500,
+  /** A connection that was in use this recently will be again, so it makes way only for a host that has none. */
+  recentMs: 1_000,
+  /** A server that refused one more connection is not asked for another this soon. */
+  redialMs: 1_000,
+};
 /** A call to the database is worth this much waiting, summed over all that wait for it. */
 export const CALL_WORTH_MS = 40;
 /** A scope is kept this long after its last work, so that its next event finds the same connections. */

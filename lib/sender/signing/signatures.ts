@@ -1,12 +1,7 @@
 import { KMS_MESSAGE_BYTES } from '../../contract/signing.ts';
-import type { Log } from '../../runtime/log.ts';
 import type { SigningKey } from '../../store/signing-keys.ts';
 import type { Admission, Binding } from '../../store/tick.ts';
-import type { Readiness } from '../readiness.ts';
-import { KmsKey } from './kms-key.ts';
-import type { Postpone } from './postponer.ts';
-import type { SigningQueue } from './signing-queue.ts';
-import { WrappedKey } from './wrapped-key.ts';
+import { type Key, type KeyParts, useKey } from './key.ts';
 
 // An event's other endpoints find its signature here. If they are further behind, KMS's is in the database.
 const MOST_REMEMBERED = 20_000;
@@ -17,11 +12,8 @@ export interface Signature {
   value: string;
 }
 
-interface Parts {
-  queue: SigningQueue;
-  readiness: Readiness;
-  postpone: Postpone;
-  log: Log;
+interface Parts extends KeyParts {
+  postpone(bindings: Binding[]): Promise<void>;
 }
 
 /** How a sender names its keys in each tick, so that the database can halt it once others are to sign. */
@@ -32,21 +24,19 @@ export function kidsOf({ key, largeKey }: Pick<Admission, 'key' | 'largeKey'>): 
 /** Chooses the key by the body's size, and gets each event signed once for all its endpoints. */
 export class Signatures {
   readonly kids: string;
-  readonly #mainKey: KmsKey | WrappedKey;
-  readonly #largeKey: KmsKey | WrappedKey | null;
-  readonly #postpone: Postpone;
+  readonly #mainKey: Key;
+  readonly #largeKey: Key | null;
+  readonly #parts: Parts;
   readonly #shared = new Map<number, Promise<string | null>>();
+  #unstored = new Map<number, string>();
+  readonly #toPostpone: Binding[] = [];
+  #postponing = Promise.resolve(true);
 
-  constructor(key: SigningKey, largeKey: SigningKey | null, { queue, readiness, postpone, log }: Parts) {
+  constructor(key: SigningKey, largeKey: SigningKey | null, parts: Parts) {
     this.kids = kidsOf({ key, largeKey });
-    this.#postpone = postpone;
-    if (key.wrappedPrivateKey === null) {
-      this.#mainKey = new KmsKey(key, queue, readiness, log);
-      this.#largeKey = largeKey && new WrappedKey(largeKey, false, readiness);
-    } else {
-      this.#mainKey = new WrappedKey(key, true, readiness);
-      this.#largeKey = this.#mainKey;
-    }
+    this.#parts = parts;
+    this.#mainKey = useKey(key, true, parts);
+    this.#largeKey = key.wrappedPrivateKey === null ? largeKey && useKey(largeKey, false, parts) : this.#mainKey;
   }
 
   /**
@@ -66,16 +56,37 @@ export class Signatures {
     return needsOtherKey && (await this.#postpone(binding)) ? 'refused' : 'signing';
   }
 
-  /** The signature will be needed again. Only KMS's are worth storing. */
+  /** The signature will be needed again. A wrapped key's is cheaper to make again than to store. */
   keep(binding: Binding, { kid, value }: Signature): void {
-    if (this.#mainKey instanceof KmsKey && kid === this.#mainKey.kid) this.#mainKey.keep(binding, value);
+    if (kid !== this.#largeKey?.kid && value !== binding.signature) this.#unstored.set(binding.seq, value);
   }
 
-  takeUnstored(): Map<number, string> | undefined {
-    return this.#mainKey instanceof KmsKey ? this.#mainKey.takeUnstored() : undefined;
+  /** A signature that is lost on its way to the database is only made again. */
+  takeUnstored(): Map<number, string> {
+    const unstored = this.#unstored;
+    this.#unstored = new Map();
+    return unstored;
   }
 
-  #signOnce(key: KmsKey | WrappedKey, binding: Binding, scopeId: string): Promise<string | null> {
+  /** Makes one call at a time, for all the bindings that have gathered, which leaves a connection free for the ticks. */
+  #postpone(binding: Binding): Promise<boolean> {
+    if (this.#toPostpone.push(binding) > 1) return this.#postponing;
+    const { postpone, log } = this.#parts;
+    this.#postponing = this.#postponing.then(async () => {
+      const bindings = this.#toPostpone.splice(0);
+      try {
+        await postpone(bindings);
+        log.warn({ count: bindings.length }, 'large events postponed');
+        return true;
+      } catch (error) {
+        log.error({ error }, 'postponing failed');
+        return false;
+      }
+    });
+    return this.#postponing;
+  }
+
+  #signOnce(key: Key, binding: Binding, scopeId: string): Promise<string | null> {
     const known = this.#shared.get(binding.seq);
     if (known) return known;
 

@@ -1,5 +1,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import { DecryptCommand, type KMSClient, SignCommand } from '@aws-sdk/client-kms';
+import { TEST_VECTOR_BODY } from '../../contract/delivery.ts';
 import { WRAPPING_CONTEXT } from '../../contract/signing.ts';
 import type { SigningKey } from '../../store/signing-keys.ts';
 
@@ -10,7 +11,13 @@ export type Sign = (keyArn: string, text: string) => Promise<string>;
 export type Unwrap = (wrappingKeyArn: string, ciphertext: string) => Promise<KeyObject>;
 
 /** Signs at once, with a private key that is in memory. */
-export type SignInMemory = (text: string) => string;
+type SignInMemory = (text: string) => string;
+
+export interface Proof {
+  testSignature: string;
+  /** Only a wrapped key has this. */
+  signInMemory?: SignInMemory;
+}
 
 /** The errors with which KMS says that this key will not sign for us until someone acts. */
 const REFUSALS = new Set([
@@ -47,6 +54,15 @@ export function kmsUnwrapper(kms: KMSClient): Unwrap {
 
 export function inMemorySigner(privateKey: KeyObject): SignInMemory {
   return (text) => sign(null, Buffer.from(text), privateKey).toString('base64');
+}
+
+/** Signs the test vector. Null if the signature disagrees with the keyset, and rejects as KMS does. */
+export async function proveKey(key: SigningKey, kms: { sign: Sign; unwrap: Unwrap }): Promise<Proof | null> {
+  const { arn, wrappedPrivateKey } = key;
+  const signInMemory =
+    wrappedPrivateKey === null ? undefined : inMemorySigner(await kms.unwrap(arn, wrappedPrivateKey));
+  const testSignature = signInMemory?.(TEST_VECTOR_BODY) ?? (await kms.sign(arn, TEST_VECTOR_BODY));
+  return verifies(key, TEST_VECTOR_BODY, testSignature) ? { testSignature, signInMemory } : null;
 }
 
 /** The SDK has no class for some of these errors, so they go by name. */
