@@ -8,8 +8,8 @@ import type { WayOut } from './way-out.ts';
 
 // A fault of ours may be over by the time that a slow try fails, so the way out is also checked while it waits.
 const SUSPECT_AFTER_MS = 3_000;
+// A timeout that is noticed this late shows that the sender itself stood still.
 const STALLED_AFTER_MS = 1_000;
-const MOST_CHECKED_HOSTS = 10_000;
 
 /** How much of the attempt's 15 seconds it took, and either a connection or the reason why the merchant's side gave none. */
 export type Opened = { spentMs: number } & ({ connection: Connection } | { connection?: undefined; failure: Failure });
@@ -20,6 +20,7 @@ export class Connector {
   readonly #network: Network;
   readonly #wayOut: WayOut;
   readonly #pool: ConnectionPool;
+  /** It ends with the invocation, so it needs no bound. */
   readonly #checked = new Map<string, CheckedAddresses>();
   readonly #lookUps = new Map<string, Promise<CheckedAddresses>>();
 
@@ -65,6 +66,7 @@ export class Connector {
     const suspicion = setTimeout(() => this.#wayOut.isOpenSince(performance.now()), SUSPECT_AFTER_MS);
     try {
       const checked = fresh ?? (await before(deadline, this.#lookUp(host)));
+      this.#checked.set(host, checked);
       const askedAt = performance.now();
       const connection = await this.#pool.open(host, checked, deadline);
       // The merchant answers for the look-up and for making a connection, but not for a wait behind our other requests.
@@ -84,16 +86,10 @@ export class Connector {
     }
   }
 
+  /** Requests that start together share one look-up. */
   #lookUp(host: string): Promise<CheckedAddresses> {
     const pending =
-      this.#lookUps.get(host) ??
-      checkedAddresses(this.#network, host)
-        .then((checked) => {
-          if (this.#checked.size >= MOST_CHECKED_HOSTS) this.#checked.clear();
-          this.#checked.set(host, checked);
-          return checked;
-        })
-        .finally(() => this.#lookUps.delete(host));
+      this.#lookUps.get(host) ?? checkedAddresses(this.#network, host).finally(() => this.#lookUps.delete(host));
     this.#lookUps.set(host, pending);
     return pending;
   }

@@ -1,17 +1,11 @@
 import { cpu } from '../load/cpu.ts';
-import { MOST_SOCKETS, overdueAfter } from '../load/limits.ts';
+import { MOST_SOCKETS, overdueAfter, POOL } from '../load/limits.ts';
 import type { CheckedAddresses } from './address-policy.ts';
 import { Connection } from './connection.ts';
 import { dialTls } from './dial.ts';
 import { AttemptFailure } from './failure.ts';
 import type { Network } from './network.ts';
 import { Sockets } from './sockets.ts';
-
-const REVIEW_MS = 10;
-const SWEEP_MS = 500;
-const RECENT_MS = 1_000;
-const REDIAL_MS = 1_000;
-const DISTRUST_MS = 600_000;
 
 interface Waiter {
   checked: CheckedAddresses;
@@ -21,25 +15,32 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
-interface Host {
-  name: string;
+class Host {
+  readonly name: string;
   /** Idle or in use. */
-  connections: Set<Connection>;
+  readonly connections = new Set<Connection>();
   /** The one that was used last is at the end. */
-  idle: Connection[];
-  waiters: Waiter[];
+  readonly idle: Connection[] = [];
+  readonly waiters: Waiter[] = [];
   /** Connections that have not been answered yet, each with when a worker was last freed for it. */
-  unanswered: Map<Connection, number>;
-  dialling: number;
+  readonly unanswered = new Map<Connection, number>();
+  dialling = 0;
   /** From an earlier handshake, which makes the next one cheaper. */
   session?: Buffer;
-  quickestMs: number | undefined;
+  quickestMs?: number;
   /** When a connection last came back in working order. */
-  lastTurnAt: number;
-  noDialUntil: number;
-  noReuseUntil: number;
-  /** It has answered a second request on a connection, so a dropped one is an accident and not its habit. */
-  hasReused?: boolean;
+  lastTurnAt = 0;
+  noDialUntil = 0;
+  /** Some servers close after each answer without saying so. The first reuse of a connection shows which kind it is. */
+  allowsReuse?: boolean;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  get hasSocket(): boolean {
+    return this.connections.size + this.dialling > 0;
+  }
 }
 
 /**
@@ -50,10 +51,9 @@ export class ConnectionPool {
   readonly #sockets: Sockets;
   readonly #onHandshake: (lookedUpAt: number) => void;
   readonly #hosts = new Map<string, Host>();
-  readonly #waitedFor = new Set<Host>();
   /** The one that has been idle longest comes first. */
   readonly #idle = new Set<Connection>();
-  readonly #sweep = setInterval(() => this.#closeStale(), SWEEP_MS);
+  readonly #sweep = setInterval(() => this.#closeStale(), POOL.sweepMs);
   #nextReview: NodeJS.Timeout | undefined;
 
   constructor(network: Network, onHandshake: (lookedUpAt: number) => void) {
@@ -94,13 +94,10 @@ export class ConnectionPool {
     if (connection.sentAt !== undefined) host.unanswered.delete(connection);
     const { answerMs } = connection;
     if (answerMs !== undefined) host.quickestMs = Math.min(host.quickestMs ?? answerMs, answerMs);
-    // Some servers close after each answer without saying so, and every reuse would cost them an attempt.
-    host.hasReused ||= connection.answers > 1;
-    if (connection.wasDroppedInReuse && !host.hasReused) {
-      host.noReuseUntil = now + DISTRUST_MS;
-      for (const idle of [...host.idle]) idle.close();
-    }
-    if (now < host.noReuseUntil || (!connection.isClosed && this.#takeStarving(host))) connection.close();
+    if (connection.answers > 1) host.allowsReuse = true;
+    if (connection.wasDroppedInReuse) host.allowsReuse ??= false;
+    if (host.allowsReuse === false) for (const each of [connection, ...host.idle]) each.close();
+    else if (!connection.isClosed && this.#takeStarving(host)) connection.close();
     else connection.whenReady(() => this.#offer(host, connection));
   }
 
@@ -115,18 +112,7 @@ export class ConnectionPool {
   }
 
   #hostNamed(name: string): Host {
-    const host = this.#hosts.get(name) ?? {
-      name,
-      connections: new Set(),
-      idle: [],
-      waiters: [],
-      unanswered: new Map(),
-      dialling: 0,
-      quickestMs: undefined,
-      lastTurnAt: 0,
-      noDialUntil: 0,
-      noReuseUntil: 0,
-    };
+    const host = this.#hosts.get(name) ?? new Host(name);
     this.#hosts.set(name, host);
     return host;
   }
@@ -162,9 +148,8 @@ export class ConnectionPool {
   /** A host that has no connection gets one at once. More are opened only by the review, as the CPU allows. */
   #serve(host: Host): void {
     if (host.waiters.length === 0) return;
-    if (host.connections.size + host.dialling === 0 && this.#makeRoom(host)) this.#dial(host);
-    this.#waitedFor.add(host);
-    this.#nextReview ??= setTimeout(() => this.#review(), REVIEW_MS);
+    if (!host.hasSocket && this.#makeRoom(host)) this.#dial(host);
+    this.#nextReview ??= setTimeout(() => this.#review(), POOL.reviewMs);
   }
 
   /**
@@ -173,9 +158,8 @@ export class ConnectionPool {
    */
   #review(): void {
     const now = performance.now();
-    const hosts = [...this.#waitedFor];
+    const hosts = [...this.#hosts.values()].filter((host) => host.waiters.length > 0);
     this.#nextReview = undefined;
-    this.#waitedFor.clear();
     for (const host of hosts) {
       while (host.waiters[0] && host.waiters[0].deadline <= now) {
         const { since, reject } = host.waiters.shift() as Waiter;
@@ -193,11 +177,10 @@ export class ConnectionPool {
     }
   }
 
-  /** A connection that was in use a moment ago will be again, so it makes way only for a host that has none. */
   #makeRoom(host: Host): boolean {
     if (this.#sockets.room > 0) return true;
     const [oldest] = this.#idle;
-    if (oldest === undefined || (oldest.idleMs < RECENT_MS && host.connections.size + host.dialling > 0)) return false;
+    if (oldest === undefined || (oldest.idleMs < POOL.recentMs && host.hasSocket)) return false;
     oldest.close();
     return this.#sockets.room > 0;
   }
@@ -216,7 +199,7 @@ export class ConnectionPool {
       this.#offer(host, connection);
     } catch (error) {
       // A server that has connections of ours and takes no more is only at its limit, so the requests wait for those.
-      if (host.connections.size > 0) host.noDialUntil = performance.now() + REDIAL_MS;
+      if (host.connections.size > 0) host.noDialUntil = performance.now() + POOL.redialMs;
       // A dial can outlive the request that it was made for, and its timeout is not the next one's.
       else if (performance.now() < deadline || host.waiters[0]?.deadline === deadline)
         host.waiters.shift()?.reject(error);
@@ -233,12 +216,10 @@ export class ConnectionPool {
   }
 
   #closeStale(): void {
-    const now = performance.now();
     for (const connection of this.#idle) if (!connection.isFresh) connection.close();
     for (const host of this.#hosts.values()) {
       while (host.idle[0] && this.#takeStarving(host)) host.idle[0].close();
-      const isUnused = host.connections.size + host.dialling + host.waiters.length === 0;
-      if (isUnused && now > host.noReuseUntil) this.#hosts.delete(host.name);
+      if (!host.hasSocket && host.waiters.length === 0 && host.allowsReuse !== false) this.#hosts.delete(host.name);
     }
   }
 }
