@@ -214,3 +214,17 @@ test('a database restored under another wrapping key gets a new key, and keeps i
   await rig.driver.advance(300);
   expect(await deliver(rig)).toEqual({ large: kid });
 });
+
+test('a key that KMS will not decrypt is asked for once a second, and its events are postponed in bulk', async ({
+  rig,
+}) => {
+  await settled(rig, 'kms');
+  for (let index = 0; index < 60; index++) await publish(rig, `large${index}`, 5_000);
+  rig.kms.beforeCall = refuseDecrypt('DisabledException');
+  const startedAt = performance.now();
+  expect(await deliver(rig)).toEqual({});
+  const count = (kind) => rig.lines.filter(({ message }) => message === kind).length;
+  // One more is the sender's check of itself.
+  expect(count('key not proven')).toBeLessThanOrEqual((performance.now() - startedAt) / 1_000 + 2);
+  expect(count('large events postponed')).toBeLessThan(30);
+});

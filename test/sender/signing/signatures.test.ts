@@ -72,3 +72,12 @@ test("other merchants' backlogs do not hold up a neighbour's signature", async (
   expect(signed).toHaveLength(301);
   expect(signed.findIndex((body) => body.includes(neighbour.endpoint.scopeId))).toBeLessThan(30);
 });
+
+test('a key that KMS begins to refuse under a working sender is proved again, which is an outage', async ({ rig }) => {
+  const merchant = await rig.merchant({});
+  await rig.start();
+  await expect.poll(merchant.outcome).toMatchObject({ state: 'delivered' });
+  rig.kms.fail('deny');
+  await rig.more(merchant);
+  await expect.poll(() => rig.driver.health()).toMatchObject({ reason: 'signing_key_mismatch' });
+});
