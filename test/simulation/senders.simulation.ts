@@ -84,7 +84,7 @@ test('when the scopes that a sender already has begin to hang, it sheds the heal
 
 test('one sender alone keeps within its sockets, and lets each scope start', () =>
   play({
-    seconds: 12,
+    seconds: 20,
     mostSenders: 1,
     groups: [
       { server: takes(50), traffic: [{ perSecond: 2 }], ...prompt },
