@@ -65,9 +65,13 @@ export async function bundleLambdas(directory: string = BUNDLES_DIRECTORY): Prom
 async function copyMigrations(directory: string, folder: string): Promise<void> {
   const source = join(ROOT, 'migrations', folder);
   const target = join(directory, 'migrate', 'migrations', folder);
-  const names = await readdir(source);
-  for (const name of names) await replaceFile(directory, join(target, name), await readFile(join(source, name)));
-  for (const name of await readdir(target)) if (!names.includes(name)) await rm(join(target, name), { force: true });
+  const names = await readdir(source, { recursive: true });
+  for (const name of names.filter((path) => path.endsWith('.sql'))) {
+    await replaceFile(directory, join(target, name), await readFile(join(source, name)));
+  }
+  for (const name of await readdir(target, { recursive: true })) {
+    if (!names.includes(name)) await rm(join(target, name), { recursive: true, force: true });
+  }
 }
 
 /** Writes a draft outside every bundle and then renames it, so that a concurrent synth never sees half a file. */

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join, sep } from 'node:path';
 
 export interface SqlFile {
-  /** Without `.sql`. */
+  /** Its path within `tables/` or `functions/`, without `.sql`. */
   name: string;
   sql: string;
 }
@@ -15,10 +15,15 @@ export interface Migrations {
 
 export function readMigrations(directory: string): Migrations {
   const read = (folder: string): SqlFile[] =>
-    readdirSync(join(directory, folder))
+    readdirSync(join(directory, folder), { recursive: true, encoding: 'utf8' })
       .filter((file) => file.endsWith('.sql'))
+      // A bundle that is built on Windows must get the fingerprint that its Lambda computes.
+      .map((file) => file.replaceAll(sep, '/'))
       .sort()
-      .map((file) => ({ name: basename(file, '.sql'), sql: readFileSync(join(directory, folder, file), 'utf8') }));
+      .map((file) => ({
+        name: file.slice(0, -'.sql'.length),
+        sql: readFileSync(join(directory, folder, file), 'utf8'),
+      }));
   return { tables: read('tables'), functions: read('functions') };
 }
 

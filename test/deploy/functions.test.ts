@@ -103,8 +103,10 @@ test('no build can take publish, or a grant on it, from a ledger', async () => {
   const database = await databaseAt('today');
   const publish = 'webhooks.publish(uuid, text, text, json)';
   await database.rows(`grant execute on function ${publish} to pg_monitor`);
-  const renamed = source('publishing').replaceAll(/\bevent_type\b/g, 'kind');
-  await expect(database.deploy({ 'functions/publishing.sql': renamed })).rejects.toThrow('cannot change name of input');
+  const renamed = source('2_publishing/publishing').replaceAll(/\bevent_type\b/g, 'kind');
+  await expect(database.deploy({ 'functions/2_publishing/publishing.sql': renamed })).rejects.toThrow(
+    'cannot change name of input',
+  );
 
   const added = define('publish(a integer) returns integer', 'select a') + expose('publish(integer)', 'publisher');
   await database.deploy({ 'functions/sample.sql': added });

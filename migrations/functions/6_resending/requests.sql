@@ -1,5 +1,5 @@
 -- Asking for a resend. A resend makes new bindings, and ended ones stay as they are. owed.sql says which events it
--- takes. One event is resent at once, and resend_steps.sql works off the rest.
+-- takes. One event is resent at once, and steps.sql works off the rest.
 
 -- Gives each event a new binding on the endpoint, which the caller has locked.
 create or replace function webhooks.resend_events(p_endpoint_key integer, p_seqs bigint[])
