@@ -15,10 +15,15 @@ export async function exchange(url: string | URL, init: RequestInit, timeoutMs: 
 }
 
 /** Repeats an idempotent request until it gets a final answer. After the last try, it gives that answer or error. */
-export async function withRetries(tries: number, send: () => Promise<Answer>): Promise<Answer> {
+export async function withRetries(
+  tries: number,
+  send: () => Promise<Answer>,
+  signal?: AbortSignal | null,
+): Promise<Answer> {
   for (let tried = 1; tried < tries; tried++) {
     const answer = await send().catch(() => undefined);
     if (answer && answer.status < 500 && answer.status !== 429) return answer;
+    signal?.throwIfAborted();
     const pause = Math.min(FIRST_PAUSE_MS * 2 ** (tried - 1), LONGEST_PAUSE_MS);
     await new Promise((resolve) => setTimeout(resolve, (pause * (1 + Math.random())) / 2));
   }

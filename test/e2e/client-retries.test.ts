@@ -101,6 +101,25 @@ describe('the back-office client', () => {
     await expect(save({ idempotencyKey: 'second' })).rejects.toMatchObject({ code: 'version_mismatch' });
   });
 
+  test.each([
+    [429, '{"code":"rate_limited"}'],
+    [401, '{"code":"unauthenticated"}'],
+  ])('a %i that follows a lost answer does not pass a stored write off as refused', async (status, text) => {
+    const { backOffice, stepUp, endpoints } = await behind((_request, count) =>
+      count > 2 ? [status, text] : [undefined, 'lose'][count - 1],
+    );
+    await expect(backOffice.saveEndpoint(change(), stepUp)).rejects.toMatchObject({ code: 'no_answer' });
+    expect(await endpoints()).toHaveLength(1);
+    await expect(backOffice.saveEndpoint(change(), stepUp)).rejects.toMatchObject({ status });
+  });
+
+  test('an aborted write does not wait to try again', async () => {
+    const saving = createBackOffice({ scopeId: randomUUID(), baseUrl: stack.origin })
+      .saveEndpoint(change(), vi.fn(), { signal: AbortSignal.abort() })
+      .catch(({ code }) => code);
+    expect(await Promise.race([saving, new Promise((resolve) => setImmediate(resolve, 'waiting'))])).toBe('no_answer');
+  });
+
   test('names a missing version, and sends nothing', async () => {
     const { backOffice, stepUp, seen } = await behind();
     await expect(backOffice.redeliver({ id: randomUUID(), missed: true }, stepUp)).rejects.toThrow(

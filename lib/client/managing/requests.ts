@@ -1,4 +1,4 @@
-import { exchange, jsonObjectOf, withRetries } from '../exchange.ts';
+import { type Answer, exchange, jsonObjectOf, withRetries } from '../exchange.ts';
 import { BackOfficeError, type Problem } from './error.ts';
 import type { StepUp } from './types.ts';
 
@@ -6,11 +6,24 @@ const TIMEOUT_MS = 10_000;
 const WRITE_TRIES = 4;
 
 export async function request<Result>(url: string, init: RequestInit, tries = 1): Promise<Result> {
-  const { status, text } = await withRetries(tries, () => exchange(url, init, TIMEOUT_MS)).catch((cause) => {
+  // The tries that got no answer or a 5xx. Any of them may have been stored.
+  let inDoubt = 0;
+  async function send(): Promise<Answer> {
+    inDoubt++;
+    const answer = await exchange(url, init, TIMEOUT_MS);
+    if (answer.status < 500) inDoubt--;
+    return answer;
+  }
+  const { status, text } = await withRetries(tries, send, init.signal).catch((cause) => {
     throw new BackOfficeError({ code: 'no_answer', detail: 'The service could not be reached.' }, undefined, { cause });
   });
   const body = jsonObjectOf(text);
   if (status >= 200 && status < 300 && Object.keys(body).length > 0) return body as Result;
+  // These refusals come before the service looks for an earlier try, so they do not say that nothing was stored.
+  if (inDoubt > 0 && (status === 429 || body.code === 'unauthenticated')) {
+    const detail = `One try had no known result, and the last was turned away (${status}).`;
+    throw new BackOfficeError({ code: 'no_answer', detail }, undefined);
+  }
   if (typeof body.code === 'string') throw new BackOfficeError(body as unknown as Problem, status);
   throw new BackOfficeError(
     { code: 'no_answer', detail: `Something other than the service answered (${status}).` },
