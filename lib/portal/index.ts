@@ -15,7 +15,7 @@ export { ENGLISH, type Phrase, type Words } from './words/english.ts';
  * useEffect(() => mountPortal(element.current, options).unmount, []);
  */
 export interface Portal {
-  /** Changes these options and keeps the rest. What the person has typed stays, unless `scopeId` changes. */
+  /** Changes these options and keeps the rest. An open dialog stays, unless it may no longer write to its scope. */
   update(changes: Partial<PortalOptions>): void;
   /** Stops its reading, abandons a write that is under way, and leaves the element as it was. */
   unmount(): void;

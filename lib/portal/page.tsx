@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { BackOfficeError, createBackOffice } from '../client/back-office.ts';
 import { type Account, AccountContext, type Host, HostContext, useAccount, useHost } from './context.ts';
 import { EndpointForm, type Saved } from './editing/form.tsx';
@@ -57,10 +57,15 @@ function Webhooks(): VNode {
   const [saved, setSaved] = useState<Saved>();
 
   const isSignedOut = statusOf(error) === 401;
-  // What was read under a session is not left on the screen after it, or for someone else.
-  const shown = isSignedOut || statusOf(error) === 403 ? undefined : value;
+  // What was read under a session is not left on the screen after it, or for someone else. It stays withheld
+  // until a read succeeds, though the next failure may be of another kind.
+  const withheld = useRef<typeof value>(undefined);
+  if (isSignedOut || statusOf(error) === 403) withheld.current = value;
+  const shown = value === withheld.current ? undefined : value;
   const isReader = !stepUp || Boolean(preview);
   const mayWrite = !isReader && !value?.closed;
+  // A dialog that came back after a spell of reading only would begin its resend again.
+  useLayoutEffect(() => setDialog(undefined), [isReader]);
 
   const openDialog: Account['openDialog'] = (dialogFor) => {
     // A slow write can report after its dialog has closed, and must not close the next one.

@@ -14,10 +14,12 @@ const RETRY_WITHIN_MS = 5_000;
 /** Keeps an answer of the service up to date. It reads again at once when one of `inputs` changes. */
 export function useReading<Value>(read: () => Promise<Value>, inputs: unknown[], everyMs: number): Reading<Value> {
   const [outcome, setOutcome] = useState<{ value?: Value; error?: unknown }>({});
-  const reads = useRef({ read, started: 0, shown: 0 }).current;
+  const reads = useRef({ read, started: 0, shown: 0, isMounted: true }).current;
   reads.read = read;
 
   async function refresh(): Promise<Value | undefined> {
+    // A write that ends after its page has gone still asks for this.
+    if (!reads.isMounted) return undefined;
     const turn = ++reads.started;
     const next: typeof outcome = await reads.read().then(
       (value) => ({ value, error: undefined }),
@@ -41,8 +43,10 @@ export function useReading<Value>(read: () => Promise<Value>, inputs: unknown[],
       const hasRead = (await refresh()) !== undefined;
       if (!ended.signal.aborted) timer = setTimeout(poll, hasRead ? everyMs : Math.min(everyMs, RETRY_WITHIN_MS));
     }
+    reads.isMounted = true;
     void poll();
     return () => {
+      reads.isMounted = false;
       ended.abort();
       clearTimeout(timer);
       // Answers that are still on their way belong to the old inputs.

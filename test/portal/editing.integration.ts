@@ -191,6 +191,20 @@ test('what is confirmed is what is stored, though the form changes while Save is
   expect(await merchant.endpoints()).toMatchObject([{ label: 'Renamed', enabled: true }]);
 });
 
+test('a Save that a colleague overtakes while it is being checked asks for no step-up', async () => {
+  const { page, save } = await openPage();
+  await press(page, 'Edit');
+  await page.getByLabel('Label').fill('Mine');
+  const slow = await holdBack(page, (request) => request.method() === 'PUT');
+  await press(page, 'Save');
+  await slow.arrived();
+  await save({ enabled: false });
+  await see(page, 'Someone saved version 2');
+  await slow.release();
+  await expect.poll(() => page.locator('[aria-busy=true]').count()).toBe(0);
+  expect(await dialogText(page)).not.toMatch(/Confirm your changes/);
+});
+
 test("typing goes on through a colleague's save and an ended session, and the form survives both", async () => {
   const { page, context, merchant, save, signIn } = await openPage();
   await press(page, 'Edit');
@@ -215,17 +229,21 @@ test("typing goes on through a colleague's save and an ended session, and the fo
 });
 
 test('a form with no edits asks for no step-up, and one with edits outlasts Escape and warns of a reload', async () => {
-  const { page, answers } = await openPage();
+  const { page, answers } = await openPage({}, { viewport: { width: 360, height: 640 } });
+  async function isAboveButtons(text) {
+    const { y, height } = await page.locator('.notice', { hasText: text }).boundingBox();
+    return y + height <= (await page.locator('dialog .actions').boundingBox()).y;
+  }
   await press(page, 'Edit');
   await press(page, 'Save');
-  await see(page, 'Nothing has changed');
+  await expect.poll(() => isAboveButtons('Nothing has changed')).toBe(true);
   expect(answers.filter(({ method }) => method === 'PUT')).toEqual([]);
 
   await page.getByLabel('Label').fill('Renamed');
   await press(page, 'Save');
   await see(page, 'Confirm your changes');
   for (let presses = 0; presses < 4; presses++) await page.keyboard.press('Escape', { delay: 30 });
-  await see(page, 'You have unsaved changes');
+  await expect.poll(() => isAboveButtons('You have unsaved changes')).toBe(true);
   await screenshot(page, 'unsaved');
   const warnings = [];
   page.on('dialog', (warning) => warning.dismiss().then(() => warnings.push(warning.type())));

@@ -62,6 +62,10 @@ test('an ID is found as it was pasted, and a 401 points at the signature', async
     await page.getByLabel('Event ID').fill(pasted);
     await shows(page, 'dep:', 1, 1);
   }
+  await page.getByLabel('Event ID').fill('存款');
+  await see(page, 'That is not an event ID');
+  await page.getByLabel('Event ID').fill('{"id":"dep:2","type":"deposit.settled","data":{"id":"other"}}');
+  await shows(page, 'dep:', 2, 2);
   await row(page, 'Refused with 401').click();
   await see(page, 'verifies our signature');
   await page.getByLabel('State').selectOption('Delivered');

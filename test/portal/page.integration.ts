@@ -1,6 +1,17 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { gone, press, screenshot, see } from '../reference-page/browser.ts';
-import { ACT, confirm, dialogText, enterUrl, focusedText, portalText, row, startPages } from './merchant-page.ts';
+import {
+  ACT,
+  confirm,
+  dialogText,
+  enterUrl,
+  focusedText,
+  hasToken,
+  holdBack,
+  portalText,
+  row,
+  startPages,
+} from './merchant-page.ts';
 
 const { sql, openPage } = await startPages();
 
@@ -109,12 +120,17 @@ test("the platform's pause or closing is told as that, with what becomes of even
   await screenshot(page, 'closed');
 });
 
-test("a test's result goes when another route is chosen", async () => {
-  const { page } = await openPage();
+test("a test's result goes when another route is chosen, and does not hide why no other can be sent", async () => {
+  const { page, operate } = await openPage();
   await press(page, 'Send a test');
   await press(page, 'Send');
   await see(page, 'Your server answered');
   await screenshot(page, 'test');
+  await operate('pause_delivery', ACT.reason);
+  await see(page.locator('dialog'), 'The platform has paused');
+  await see(page, 'No test can be sent');
+  await operate('resume_delivery');
+  await see(page, 'Your server answered');
   await page.getByLabel('Route').selectOption('withdrawal');
   expect(await dialogText(page)).not.toMatch(/Accepted|answered/);
 });
@@ -136,6 +152,18 @@ test('a failed read says whose fault it is, keeps what is shown, and mends itsel
   await see(page, 'Production events');
   await gone(page, 'Sending normally');
   await screenshot(page, 'offline');
+});
+
+test('what was read under an ended session does not come back when a later read fails', async () => {
+  const { page, context, signIn } = await openPage();
+  await context.clearCookies();
+  await see(page, 'Your session has ended');
+  await context.setOffline(true);
+  await see(page, 'You are offline');
+  expect(await portalText(page)).not.toMatch(/Production events/);
+  await signIn();
+  await context.setOffline(false);
+  await see(page, 'Production events');
 });
 
 test('the host gives words, a locale and names, none of which is read as markup', async () => {
@@ -230,4 +258,30 @@ test('a preview offers no write, and unmounting leaves nothing behind, not even 
   await page.evaluate(() => portal.update({ scopeId: crypto.randomUUID() }));
   await see(page, 'You do not have access');
   await gone(page, 'Production events');
+});
+
+test('a finished resend is not begun again after a preview, and one that is under way reads nothing once unmounted', async () => {
+  const { page, server, publishMany } = await openPage();
+  server.statusFor = () => 410;
+  await publishMany(1);
+  await confirm(page, 'Resend it');
+  await see(page, '1 event queued');
+  await page.evaluate(() => {
+    portal.update({ preview: true });
+    portal.update({ preview: false });
+  });
+  expect.soft(await page.locator('dialog').count()).toBe(0);
+
+  await page.reload();
+  const hanging = await holdBack(page, hasToken);
+  await confirm(page, 'Resend it');
+  await hanging.arrived();
+  await page.evaluate(() => {
+    const { fetch } = window;
+    window.requests = [];
+    window.fetch = (url, init) => requests.push(url) && fetch(url, init);
+    portal.unmount();
+    return new Promise((resolve) => setTimeout(resolve, 300));
+  });
+  expect(await page.evaluate(() => requests)).toEqual([]);
 });

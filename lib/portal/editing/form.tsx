@@ -74,7 +74,8 @@ export function EndpointForm({ id, onSaved, onClose }: Props): VNode {
 
   // The form follows the endpoint, so a conflict shows before the step-up. Each poll repeats a failed read.
   useLayoutEffect(() => {
-    if ((isBehind || closed) && write.step.name === 'confirming') write.abandon();
+    const isOvertaken = (endpoint?.version ?? 0) > (sent?.base?.version ?? 0);
+    if ((isOvertaken || closed) && write.step.name === 'confirming') write.abandon();
     if (!isBehind) return;
     revisionsAfter(backOffice, id, version).then(
       (revisions) => setWork((last) => revisions.reduce(rebase, last)),

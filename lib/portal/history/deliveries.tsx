@@ -10,11 +10,12 @@ import { PagedList } from './list.tsx';
 
 type State = Delivery['state'] | '';
 
-/** An ID is often copied from JSON or a log, with its name, quotes or a comma around it. */
+/** An ID is often copied from JSON or a log, with its name, quotes or a comma around it, or the whole body. */
 function eventIdIn(pasted: string): string {
-  return withoutInvisibles(pasted)
-    .replace(/^.*(?:["']:|:\s|=)/, '')
-    .replace(/^[^\w.:-]+|[^\w.:-]+$/g, '');
+  const text = withoutInvisibles(pasted).trim();
+  const value = /"id":\s*"([^"]+)"/.exec(text)?.[1] ?? text.replace(/^.*(?:["']:|:\s|=)/, '');
+  // Text with no ID in it is left as it is, to be refused. As an empty search it would match every delivery.
+  return value.replace(/^[^\w.:-]+|[^\w.:-]+$/g, '') || text;
 }
 
 export function Deliveries({ endpoint }: { endpoint: Endpoint }): VNode {

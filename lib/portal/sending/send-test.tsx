@@ -59,8 +59,8 @@ export function SendTest({
           )}
         </Field>
         <Live>
-          {eventId ? <Result key={eventId} id={id} eventId={eventId} /> : <HoldUpNotice id={id} />}
-          {isHeldUp && !eventId && <p>{say('testHeldUp')}</p>}
+          <HoldUpNotice id={id} />
+          {isHeldUp ? <p>{say('testHeldUp')}</p> : eventId && <Result key={eventId} id={id} eventId={eventId} />}
           {Boolean(error) && <ErrorNotice title={say('testFailed')} error={error} />}
         </Live>
         <div class="actions">
