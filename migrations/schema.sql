@@ -52,7 +52,7 @@ create type tick_call as (
   number integer,
   last_answered integer,
   fingerprint text,
-  kid text,
+  kids text,
   is_open boolean,
   is_last boolean,
   oldest_unsettled integer,

@@ -42,6 +42,8 @@ export type Outage = (typeof OUTAGES)[number];
 /** What the stack deploys and the local poller imitates. */
 export const SENDER_LIMITS = { timeoutSeconds: 600, concurrency: 50 };
 
+export const MOST_ATTEMPTS = 11;
+
 export const ATTEMPT_DEADLINE_MS = 15_000;
 
 export const KEYSET_CACHE_SECONDS = 300;

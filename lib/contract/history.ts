@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BINDING_STATES, FAILURES, ROUTES } from './delivery.ts';
+import { BINDING_STATES, FAILURES, MOST_ATTEMPTS, ROUTES } from './delivery.ts';
 import { routesSchema } from './endpoints.ts';
 import { count, eventId, rangeBound, sentEventType, utcTime, uuid, version } from './fields.ts';
 
@@ -94,7 +94,7 @@ function pageOf<Item>(item: z.ZodType<Item>): z.ZodType<Page<Item>> {
 }
 
 const attemptSchema = z.object({
-  number: z.int().min(1).max(11),
+  number: z.int().min(1).max(MOST_ATTEMPTS),
   started_at: utcTime,
   duration_ms: count.nullable(),
   http_status: z.int().nullable(),

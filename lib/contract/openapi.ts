@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { API_VERSION, DELIVERY_HEADERS, EVENT_TYPES } from './delivery.ts';
+import { API_VERSION, DELIVERY_HEADERS, EVENT_TYPES, MOST_ATTEMPTS } from './delivery.ts';
 import { eventId, headerKey, ifMatch, uuid } from './fields.ts';
 import { OPERATIONS, REFUSALS, SCHEMAS, type SchemaName } from './openapi-operations.ts';
 import { PROBLEM_MEDIA_TYPE } from './problems.ts';
@@ -27,7 +27,7 @@ const RECEIPT_HEADERS = {
 
 const SIGNATURE_HEADERS: Fields = {
   [DELIVERY_HEADERS.id]: eventId.describe("Not signed: deduplicate on the body's id."),
-  [DELIVERY_HEADERS.attempt]: z.int().min(1).max(11),
+  [DELIVERY_HEADERS.attempt]: z.int().min(1).max(MOST_ATTEMPTS),
   [DELIVERY_HEADERS.keyId]: z.string().describe('The kid of a key in the keyset.'),
   [DELIVERY_HEADERS.signature]: z.base64().describe('The Ed25519 signature of the raw body.'),
 };
@@ -108,7 +108,7 @@ function webhook(type: string): object {
       202: delivered,
       204: delivered,
       410: { description: 'This delivery fails for good.' },
-      default: { description: 'The attempt fails. An event has 11 attempts, and a test has one.' },
+      default: { description: `The attempt fails. An event has ${MOST_ATTEMPTS} attempts, and a test has one.` },
     },
   };
 }

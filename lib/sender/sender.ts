@@ -60,7 +60,7 @@ export function createSender(dependencies: SenderDependencies): Sender {
   /** A tick with no work, which renews the evidence that senders can start and reach the database. */
   async function probe(ticks: Ticks, readiness: Readiness, admission: Admission): Promise<void> {
     await ticks
-      .call({ kid: kidsOf(admission), isOpen: false, isLast: true, oldestUnsettled: 0 }, true)
+      .call({ kids: kidsOf(admission), isOpen: false, isLast: true, oldestUnsettled: 0 }, true)
       .then(({ upkeep }) => upkeep?.checkDue && readiness.checkAll())
       .catch((error) => log.error({ error }, 'tick failed'));
   }

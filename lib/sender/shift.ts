@@ -86,7 +86,7 @@ export class Shift {
 
     const answer = await ticks.call(
       {
-        kid: signatures.kids,
+        kids: signatures.kids,
         isOpen: stance === 'takes' && !this.#isLeaving && remainingMs() > WIND_DOWN_MS + NOTICE_MS,
         isLast,
         skipsWakeUps: !isLooking,

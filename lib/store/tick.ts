@@ -77,7 +77,8 @@ export interface TickCall {
   number: number;
   /** The number of the last call that was answered. */
   answered: number;
-  kid: string | undefined;
+  /** The ids of the keys that the sender was admitted with, as `kidsOf` joins them. */
+  kids: string | undefined;
   /** The sender has room for more scopes. */
   isOpen: boolean;
   /** The sender has no request in flight, and is leaving. */
@@ -186,7 +187,7 @@ function columnsOf(call: TickCall): object {
     number: call.number,
     last_answered: call.answered,
     fingerprint: SCHEMA_FINGERPRINT,
-    kid: call.kid,
+    kids: call.kids,
     is_open: call.isOpen,
     is_last: call.isLast,
     oldest_unsettled: call.oldestUnsettled,

@@ -8,7 +8,7 @@ end $$;
 -- Asks for a function to be opened to some roles, which `open_entry_points` does once every file has run. A bare name
 -- means every function of that name; with argument types it means just that one.
 create or replace procedure webhooks.expose(p_function text, variadic p_roles text[]) language sql as $$
-  insert into webhooks.entry_points
+  insert into webhooks.entry_points (role_name, function_name)
   select webhooks.role_name(name), 'webhooks.' || p_function from unnest(p_roles) as name
   on conflict do nothing
 $$;
@@ -42,7 +42,8 @@ begin
            set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off',
         v_function);
       execute format('grant execute on function %s to %I', v_function, v_asked.role_name);
-      insert into webhooks.entry_points values (v_asked.role_name, v_function::text) on conflict do nothing;
+      insert into webhooks.entry_points (role_name, function_name) values (v_asked.role_name, v_function::text)
+      on conflict do nothing;
     end loop;
     if not found then
       raise exception '% is exposed, but no file defines it', v_asked.function_name;
@@ -91,7 +92,8 @@ end $$;
 create or replace function webhooks.configure_signing(p_mode text, p_wrapping_key_arn text)
 returns void language plpgsql as $$
 begin
-  update webhooks.settings set max_event_bytes = case p_mode when 'kms-only' then 4096 else 262144 end;
+  update webhooks.settings
+  set max_event_bytes = case p_mode when 'kms-only' then webhooks.kms_message_bytes() else webhooks.most_body_bytes() end;
   update webhooks.installation set signing = p_mode, wrapping_key_arn = p_wrapping_key_arn;
 end $$;
 

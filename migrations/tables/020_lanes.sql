@@ -44,7 +44,7 @@ create type webhooks.lane_reads as (
 );
 
 create type webhooks.tick_call as (
-  number integer, last_answered integer, fingerprint text, kid text, is_open boolean, is_last boolean,
+  number integer, last_answered integer, fingerprint text, kids text, is_open boolean, is_last boolean,
   oldest_unsettled integer, limited_endpoints integer[],
   results webhooks.attempt_results, signed_seqs bigint[], signatures text[], fences webhooks.attempt_keys,
   wants webhooks.lane_reads, skips_wake_ups boolean, recent_only boolean, first_read integer, most_rows integer,

@@ -103,7 +103,7 @@ test('a sender that the database does not know, as after a restore, cannot repor
 
 test('a tick that times out is reported, and one that the database did not answer is not', async ({ driver }) => {
   const pointer = await driver.offer();
-  const call = { number: 1, answered: 0, kid: undefined, isOpen: false };
+  const call = { number: 1, answered: 0, kids: undefined, isOpen: false };
   const unreachable = openDatabase({ host: LOOPBACK, port: await freePort() });
   const calls = vi.spyOn(unreachable, 'call');
   await expect(tick(unreachable, pointer, call)).rejects.toThrow('ECONNREFUSED');

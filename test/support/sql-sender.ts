@@ -15,7 +15,7 @@ export async function sqlSender(database, pointer) {
     answered: () => answered,
     async tick(call = {}, through = database) {
       const own = ++number;
-      const fixed = { number: own, answered, kid: admission && kidsOf(admission), isOpen: sender.isOpen };
+      const fixed = { number: own, answered, kids: admission && kidsOf(admission), isOpen: sender.isOpen };
       const answer = await tick(through, pointer, { ...fixed, mostRows: 2 ** 30, ...call });
       answered = own;
       for (const wakeUp of answer.wakeUps) lanes.set(`${wakeUp.generation} ${wakeUp.route} ${wakeUp.isRepeat}`, wakeUp);

@@ -56,7 +56,7 @@ export interface EncodedEvent {
 /** Far more than can be signed, yet small enough to fit in a request. */
 const MOST_DATA_BYTES = 1_000_000;
 /** No deployment accepts a body of more bytes than this. */
-const MOST_BODY_BYTES = 262_144;
+export const MOST_BODY_BYTES = 262_144;
 /** PostgreSQL's JSON parser recurses. It raises when it runs out of stack, which would abort the payment. */
 const DEEPEST_DATA = 4_096;
 /** The first string in data that we send in place of the ledger's. By it, `webhooks.reject_for` gives no false cause. */

@@ -37,7 +37,7 @@ $$;
 create or replace function webhooks.issue_receipt(
   p_request webhooks.write_request, p_status integer, p_version integer, p_body json
 ) returns json language sql as $$
-  insert into webhooks.receipts as r
+  insert into webhooks.receipts as r (scope_id, idempotency_key, fingerprint, actor, status, version, body)
   values (p_request.scope_id, p_request.idempotency_key, p_request.fingerprint, p_request.actor, p_status, p_version,
           p_body::text)
   returning webhooks.receipt_answer(r, false)

@@ -90,7 +90,8 @@ declare
   v_comparison text;
 begin
   perform set_config('webhooks.in_comparison', 'on', true), set_config('webhooks.comparison', '', true);
-  insert into webhooks.events as stored values (0, '-infinity', p_scope_id, p_id, p_type, '')
+  insert into webhooks.events as stored (seq, created_at, scope_id, id, type, body)
+  values (0, '-infinity', p_scope_id, p_id, p_type, '')
   on conflict on constraint event_id_is_unique_in_scope do update set type = stored.type
   where set_config('webhooks.comparison', webhooks.compare_event(stored, p_type, p_data), true) is null;
   v_comparison := nullif(current_setting('webhooks.comparison'), '');

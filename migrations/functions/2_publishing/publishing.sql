@@ -38,7 +38,7 @@ returns text language sql stable as $$
     when octet_length(p_id) not between 1 and 128 or p_id ~ '[^A-Za-z0-9_.:-]' then 'id'
     when not starts_with(ltrim(p_data, E' \t\r\n'), '{') then 'data'
     when p_type <> all (webhooks.standard_event_types()) and p_type <> all (webhooks.event_types()) then 'type'
-    when octet_length(p_body) > 4096 and octet_length(p_body) > webhooks.max_event_bytes() then 'size'
+    when webhooks.is_large(p_body) and octet_length(p_body) > webhooks.max_event_bytes() then 'size'
   end
 $$;
 
@@ -48,10 +48,9 @@ create or replace function webhooks.uuid_or_null(p_text text) returns uuid langu
 $$;
 
 -- Keeps a rejected event for the operator, and leaves the detail where the caller can read it until its transaction
--- ends. The detail has a default because a ledger's call that began in 0.1.0's `publish`, just before the upgrade,
--- passes none and must not raise.
+-- ends.
 create or replace function webhooks.reject_event(
-  p_code text, p_scope_id text, p_id text, p_type text, p_data text, p_detail text default null
+  p_code text, p_scope_id text, p_id text, p_type text, p_data text, p_detail text
 ) returns text language plpgsql as $$
 begin
   -- The second try is for a sequence that was behind the stored rows.
@@ -106,7 +105,8 @@ begin
   -- The loop repeats only if the number is in use, or if retention deletes the stored event between the two statements.
   while v_fault is null loop
     with stored as (
-      insert into webhooks.events values (nextval('webhooks.timeline'), v_now, v_scope_id, p_id, p_type, v_body)
+      insert into webhooks.events (seq, created_at, scope_id, id, type, body)
+      values (nextval('webhooks.timeline'), v_now, v_scope_id, p_id, p_type, v_body)
       on conflict do nothing
       returning seq
     )
@@ -169,12 +169,12 @@ begin
     select seq, webhooks.uuid_or_null(scope_id) as scope_id, id collate "C" as id, type, data
     from unnest(p_seqs, p_scope_ids, p_ids, p_types, p_data) as given (seq, scope_id, id, type, data)
     -- Events are inserted in the order of their keys, so that two batches with the same events cannot deadlock.
-    order by 3, 2, 1
+    order by id, scope_id, seq
   ), built as (
     -- `offset 0` makes PostgreSQL build each body once, and not again wherever it is used.
     select *, webhooks.envelope(scope_id, id, type, v_created_at, data) as body from scoped offset 0
   ), stored as (
-    insert into webhooks.events
+    insert into webhooks.events (seq, created_at, scope_id, id, type, body)
     select seq, v_now, scope_id, id, type, body from built where webhooks.event_fault(id, type, data, body) is null
     on conflict do nothing
     returning seq, scope_id

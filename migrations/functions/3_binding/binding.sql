@@ -6,15 +6,22 @@ begin
   select p_since, p_seqs[first:first + 499] from generate_series(1, cardinality(p_seqs), 500) as first;
 end $$;
 
+-- Whether an open binding has been cancelled, and only waits to be moved to history. Two other things follow from this,
+-- since one update sets them all. The cancelled ones have the ids up to `cancelled_through`, which gives a query a range
+-- of the index to read. And the rest have the generation that `lock_endpoints` returns, which spares a tick a look-up.
+create or replace function webhooks.is_cancelled(p_binding webhooks.open_bindings, p_endpoint webhooks.endpoints)
+returns boolean language sql immutable as $$
+  select p_binding.generation <> p_endpoint.generation
+$$;
+
 -- Every binding of an event. One that has been cancelled shows as cancelled even before it is moved to history.
--- `offset 0` keeps a caller's filter from making the planner choose another index.
 create or replace function webhooks.bindings_of(p_event_seq bigint)
 returns table (endpoint_key integer, id bigint, event_seq bigint, state text, due_at timestamptz, reason text)
 language sql stable as $$
-  (select b.endpoint_key, b.id, b.event_seq, case when live then 'pending' else 'cancelled' end,
-          case when live then b.due_at end, null
+  (select b.endpoint_key, b.id, b.event_seq, case when is_cancelled then 'cancelled' else 'pending' end,
+          case when not is_cancelled then b.due_at end, null
    from webhooks.open_bindings b,
-     lateral (select b.id > cancelled_through as live from webhooks.endpoints where key = b.endpoint_key offset 0) e
+     lateral (select webhooks.is_cancelled(b, e) from webhooks.endpoints e where key = b.endpoint_key offset 0) own
    where b.event_seq = p_event_seq offset 0)
   union all
   (select endpoint_key, id, event_seq, state::text, null, reason

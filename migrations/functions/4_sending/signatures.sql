@@ -2,7 +2,7 @@
 
 -- Whether a body is too long for KMS to sign.
 create or replace function webhooks.is_large(p_body bytea) returns boolean language sql immutable as $$
-  select octet_length(p_body) > 4096
+  select octet_length(p_body) > webhooks.kms_message_bytes()
 $$;
 
 -- The key that signs bodies of up to 4,096 bytes (the main key), or larger ones. All its fields are null if none can.
@@ -13,10 +13,10 @@ language plpgsql as $$
 declare
   v_key signing_keys;
 begin
-  select * into v_key from signing_keys
+  select * into v_key from signing_keys k
   where state = 'active' and case
     when wrapped_private_key is null then not p_are_large
-    else test_signature is not null and signs_from <= clock()
+    else is_proven(k) and signs_from <= clock()
       and (p_are_large or (select signing from installation where singleton) = 'wrapped') end
   order by wrapped_private_key is null limit 1;
   return v_key;

@@ -1,5 +1,11 @@
 -- The life of a signing key: next, active, previous, retired. One KMS key and one wrapped key can be active.
 
+-- Whether a sender has signed the test vector with the key and verified the signature. Nothing is sent with a key until
+-- then.
+create or replace function webhooks.is_proven(p_key webhooks.signing_keys) returns boolean language sql immutable as $$
+  select p_key.test_signature is not null
+$$;
+
 -- The first KMS key signs at once. A later one is only published, until an operator activates it.
 create or replace function webhooks.register_key(p_kid text, p_arn text, p_public_key text)
 returns text language plpgsql as $$
@@ -32,15 +38,11 @@ begin
   insert into signing_keys (kid, arn, public_key, wrapped_private_key, state, signs_from)
   values (p_kid, p_arn, p_public_key, p_ciphertext,
     case when exists (select from signing_keys where state = 'active' and arn = p_arn) then 'next' else 'active' end,
-    case when exists (select from signing_keys where test_signature is not null)
+    case when exists (select from signing_keys k where is_proven(k))
       then clock() + keyset_cache_time() else '-infinity' end)
   returning state into v_state;
   return v_state;
 end $$;
-
-create or replace function webhooks.keyset_cache_time() returns interval language sql immutable as $$
-  select interval '300 seconds'
-$$;
 
 -- `p_force` skips the wait for receivers' caches, for when the active key must go now.
 create or replace function webhooks.activate_key(p_kid text, p_force boolean) returns text language plpgsql as $$
@@ -55,7 +57,7 @@ begin
     return v_key.state;
   elsif v_key.wrapped_private_key is not null and v_key.arn <> (select wrapping_key_arn from installation) then
     return 'other_wrapping_key';
-  elsif v_key.test_signature is null then
+  elsif not is_proven(v_key) then
     return 'not_proven';
   elsif v_key.published_at > clock() - keyset_cache_time() and not p_force then
     return 'too_early';
@@ -108,7 +110,7 @@ create or replace function webhooks.has_pending_large_events() returns boolean l
     select from webhooks.events
     where webhooks.is_large(body) and seq in (
       select event_seq from webhooks.open_bindings b
-      where exists (select from webhooks.endpoints where key = b.endpoint_key and generation = b.generation)
+      where exists (select from webhooks.endpoints e where key = b.endpoint_key and not webhooks.is_cancelled(b, e))
       union all
       select unnest(seqs) from webhooks.unbound_events))
 $$;
@@ -125,9 +127,9 @@ create or replace function webhooks.list_keys() returns json language sql as $$
   select array_to_json(array(
     select json_build_object(
       'kid', kid, 'arn', arn, 'public_key', public_key, 'state', state, 'published_at', webhooks.rfc3339(published_at),
-      'proven', test_signature is not null, 'wrapped', wrapped_private_key is not null,
+      'proven', webhooks.is_proven(k), 'wrapped', wrapped_private_key is not null,
       'signs_from', case when state = 'active' and signs_from > webhooks.clock() then webhooks.rfc3339(signs_from) end)
-    from webhooks.signing_keys order by key))
+    from webhooks.signing_keys k order by key))
 $$;
 
 create or replace function webhooks.read_signing() returns json language sql stable as $$
@@ -146,7 +148,7 @@ begin
   return array_to_json(array(
     select json_build_object('key', key_for_sender(k), 'isMain', key is not distinct from v_main)
     from signing_keys k
-    where key in (v_main, v_large) or state <> 'retired' and test_signature is null
+    where key in (v_main, v_large) or state <> 'retired' and not is_proven(k)
       and (wrapped_private_key is null or arn = (select wrapping_key_arn from installation))));
 end $$;
 

@@ -65,7 +65,7 @@ begin
     perform withdraw_doubts(v_sender.key, v_settled_before);
   end if;
 
-  v_key := main_key_if_current(v_call.kid);
+  v_key := main_key_if_current(v_call.kids);
   if v_call.signed_seqs is not null and v_key is not null then
     perform store_signatures(v_key, v_call.signed_seqs, v_call.signatures);
   end if;

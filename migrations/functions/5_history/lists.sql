@@ -40,7 +40,7 @@ begin
           'deliveries', json_build_object(
             'pending', e.pending, 'delivered', e.delivered, 'failed', e.failed, 'cancelled', e.cancelled))
         from revisions r where r.endpoint_key = e.key and r.version = e.version)
-      from endpoints e where e.scope_id = p_scope_id order by e.key + 0)); -- `+ 0`: sort these few, never walk all.
+      from endpoints e where e.scope_id = p_scope_id order by e.key + 0));
 end $$;
 
 create or replace function webhooks.attempt_json(p_attempt record) returns json language plpgsql stable as $$
@@ -57,9 +57,10 @@ returns table (
   id bigint, event_seq bigint, version integer, state text, reason text, bound_at timestamptz, ended_at timestamptz,
   due_at timestamptz, is_resend boolean
 ) language sql stable as $$
-  select id, event_seq, version, case when cause.reason is null then 'pending' else 'cancelled' end, cause.reason,
-         bound_at, cause.cancelled_at, case when cause.reason is null then due_at end, is_resend
-  from webhooks.open_bindings b left join webhooks.cancellation_after(p_endpoint_key, b.version) cause on true
+  select id, event_seq, version, case when is_cancelled then 'cancelled' else 'pending' end, cause.reason,
+         bound_at, cause.cancelled_at, case when not is_cancelled then due_at end, is_resend
+  from webhooks.open_bindings b left join webhooks.cancellation_after(p_endpoint_key, b.version) cause on true,
+    lateral (select webhooks.is_cancelled(b, e) from webhooks.endpoints e where key = p_endpoint_key offset 0) own
   where endpoint_key = p_endpoint_key and id between p_first and p_last
   union all
   select id, event_seq, version, state::text, reason, bound_at, ended_at, null, is_resend

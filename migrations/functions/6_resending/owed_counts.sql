@@ -126,7 +126,7 @@ begin
     union all
     select b.event_seq, event.created_at
     from (
-        select event_seq from unnest(v_open) where id <= p_endpoint.cancelled_through
+        select event_seq from unnest(v_open) b where is_cancelled(b, p_endpoint)
         union all (
           select event_seq from open_bindings
           where v_open is null and endpoint_key = p_endpoint.key
@@ -148,7 +148,7 @@ begin
   return query
     select (found.b).event_seq, event.created_at
     from (
-        select b from unnest(v_open) b where b.generation = p_endpoint.generation
+        select b from unnest(v_open) b where not is_cancelled(b, p_endpoint)
         union all
         select of_lane.b from (select * from all_lanes() where is_repeat offset 0) lane,
           lateral (
@@ -166,8 +166,6 @@ create or replace function webhooks.period_of(p_since timestamptz, p_until times
 returns tstzrange language sql immutable as $$
   select tstzrange(coalesce(p_since, '-infinity'), coalesce(p_until, 'infinity'))
 $$;
-
-create or replace function webhooks.most_counted() returns integer language sql immutable as 'select 10000';
 
 -- The parts of what is owed that a resend of this kind takes.
 create or replace function webhooks.parts_of(p_kind text, p_include_pending boolean)

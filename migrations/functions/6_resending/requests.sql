@@ -70,6 +70,7 @@ declare
   v_replay json;
   v_event events;
   v_previous json;
+  v_is_resent boolean;
   v_job resends;
 begin
   select * into v_asked from json_to_record(p_asked) as (
@@ -103,8 +104,8 @@ begin
     end if;
     select json_build_object('id', last_binding::text, 'state', b.state, 'is_resend', b.is_resend) into v_previous
     from standing_of(v_endpoint.key, v_event.seq), binding_at(v_endpoint.key, last_binding) b;
-    v_count := json_build_object(
-      'count', resend_one(v_endpoint.key, v_event.seq, v_asked.delivery_id)::integer, 'capped', false);
+    v_is_resent := resend_one(v_endpoint.key, v_event.seq, v_asked.delivery_id);
+    v_count := json_build_object('count', v_is_resent::integer, 'capped', false);
   end if;
   v_job := start_resend(v_endpoint.key, to_jsonb(v_asked) || jsonb_build_object(
     'kind', v_kind, 'actor', v_request.actor, 'correlation_id', v_request.correlation_id), v_count);

@@ -32,7 +32,7 @@ begin
       then 'scheduler_composition_unavailable'
     when v_stale && '{enqueue,consumer}'
       then 'queue_binding_unavailable'
-    when 'signing' = any(v_stale) or (key_for_bodies(false)).test_signature is null
+    when 'signing' = any(v_stale) or not is_proven(key_for_bodies(false))
       then 'signing_key_mismatch'
     when 'dns' = any(v_stale)
       then 'dns_policy_unavailable'

@@ -17,9 +17,9 @@ begin
   return exists (
     select from doubtful_attempts d,
       lateral (
-        select generation, bound_at from open_bindings
+        select is_cancelled(one, p_endpoint), bound_at from open_bindings one
         where endpoint_key = p_endpoint.key and id = d.binding_id offset 0) b
-    where d.endpoint_key = p_endpoint.key and b.generation = p_endpoint.generation
+    where d.endpoint_key = p_endpoint.key and not b.is_cancelled
       -- A request that is in flight while its scope is handed over is in doubt too, but only until its answer comes.
       and case when d.lapsed_at is null then d.started_at else b.bound_at end <= p_before
       and (p_endpoint.last_attempt_at > d.started_at) is not true);
