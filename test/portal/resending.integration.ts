@@ -233,3 +233,23 @@ test('a resend that the service would refuse says so before the step-up, and a c
   await page.route('**/missed?*', (route) => route.fulfill({ status: 504 }));
   await see(page, 'The events could not be counted');
 });
+
+test('an unanswered resend is not passed off as the result of another choice', async () => {
+  const { page, server, merchant, id, publishMany, counts } = await openPage();
+  server.statusFor = () => 410;
+  await publishMany(2);
+  await counts({ failed: 2 });
+  await press(page, 'Resend…');
+  await see(page, '2 events will be sent');
+  const { mend } = await loseAnswers(page);
+  await confirm(page, 'Resend');
+  await see(page, 'The resend was not confirmed');
+  await page.getByLabel('wait for a retry').check();
+  await publishMany(1, 'new_');
+  await counts({ failed: 5 });
+  await mend();
+  await see(page, '3 events were missed');
+  await confirm(page, 'Resend');
+  await see(page, '3 events queued');
+  expect((await merchant.backOffice.resends(id)).items).toMatchObject([{ include_pending: true }, { count: 2 }]);
+});

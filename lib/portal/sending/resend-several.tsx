@@ -116,8 +116,12 @@ export function ResendSeveral({ endpoint, events: given, onSent, onClose }: Prop
 
   function choose(changes: Partial<Choice>): void {
     const next = { ...choice, ...changes };
-    // A request that is still being checked is for the earlier choice, and must not be confirmed as this one.
-    if (JSON.stringify(eventsOf(next)) !== JSON.stringify(events)) write.abandon();
+    // A request that is still being checked, or was never answered, is for the earlier choice. It must be neither
+    // confirmed nor reported as this one.
+    if (JSON.stringify(eventsOf(next)) !== JSON.stringify(events)) {
+      write.abandon();
+      setTried([]);
+    }
     setChoice(next);
   }
 
