@@ -63,13 +63,14 @@ export interface Recovery {
  * Takes the next step back to signing after `keys revoke`, and can be repeated. It does not wait for receivers' caches,
  * since until it is done nothing is delivered at all.
  */
-export async function recover({ database, kms, act }: Means): Promise<Recovery> {
+export async function recover(means: Means): Promise<Recovery> {
+  const { database, kms, act } = means;
   const revoked_at = await lastRevocation(database);
   if (revoked_at === null) throw new CommandRefused('The old keys are still trusted. Run `keys revoke` first.');
   const published = async (): Promise<KeyStatus[]> =>
     (await listKeys(database)).filter((key) => key.state !== 'retired');
+  await retireEarlyKeys(means, revoked_at);
   let keys = await published();
-  // The new KMS key shows that the deploy which ends the theft has run. A key made before it could be stolen too.
   if (keys.every((key) => key.wrapped)) return { waits_for: 'kms_key', revoked_at, keys };
   if (!keys.some((key) => key.wrapped) && (await readSigning(database)).mode !== 'kms-only') {
     await recordAct(database, 'keys.add-wrapped', act, await addWrapped(database, kms));
@@ -85,4 +86,17 @@ export async function recover({ database, kms, act }: Means): Promise<Recovery> 
     await recordAct(database, 'keys.activate', act, await activate(database, kid, true));
   }
   return { waits_for: null, revoked_at, keys: await published() };
+}
+
+/**
+ * The first new KMS key shows that the deploy which ends the theft has run. A wrapped key from before it could be stolen
+ * too, and any deploy since the revocation has made one.
+ */
+async function retireEarlyKeys({ database, act }: Means, revokedAt: string): Promise<void> {
+  for (const key of await listKeys(database)) {
+    if (!key.wrapped && key.published_at > revokedAt) return;
+    if (key.wrapped && key.state !== 'retired') {
+      await recordAct(database, 'keys.retire', act, await retire(database, key.kid, true));
+    }
+  }
 }

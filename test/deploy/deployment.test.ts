@@ -209,12 +209,13 @@ test("a migration gives way to a ledger's open transaction, and the older build 
 });
 
 test.each([
-  ['kms', 2],
-  ['kms-only', 1],
+  ['kms', false, 2],
+  ['kms', true, 2],
+  ['kms-only', false, 1],
 ])(
-  'after a theft, a deploy in %s mode that names only a new key lets every kind of key sign at once',
-  async (signing, count) => {
-    const rolePrefix = `theft_${count}`;
+  'after a theft in %s mode, only keys from the deploy of a new KMS key onwards are trusted (an earlier deploy: %s)',
+  async (signing, deploysEarly, count) => {
+    const rolePrefix = `theft_${count}_${deploysEarly}`;
     const own = await instance.createDatabase(rolePrefix);
     const deployWith = (key) =>
       applyDeployment(
@@ -226,6 +227,10 @@ test.each([
     onTestFinished(() => database.close());
     const operator = createOperator({ database, kms: kms.client });
     const { retired } = await operator({ command: 'keys.revoke', reason: 'Theft', yes: true });
+    // This deploy could be the one that mends the way in. The thief still has a session, and can read its wrapped key.
+    if (deploysEarly) await deployWith(firstKey);
+    const stolen = (await operator({ command: 'keys.list' })).map(({ kid }) => kid);
+    expect(stolen).toHaveLength(retired.length + Number(deploysEarly));
     await deployWith(kms.createKey());
 
     const { waits_for, keys } = await operator({ command: 'keys.recover' });
@@ -233,7 +238,7 @@ test.each([
     for (const { kid } of keys) await database.call('record_proof', kid, 'signature');
     expect(await operator({ command: 'keys.recover' })).toMatchObject({
       waits_for: null,
-      keys: Array(count).fill({ state: 'active', signs_from: null, kid: expect.not.toBeOneOf(retired) }),
+      keys: Array(count).fill({ state: 'active', signs_from: null, kid: expect.not.toBeOneOf(stolen) }),
     });
   },
 );
