@@ -1,4 +1,5 @@
--- What an operator must be able to tell later: which endpoints were imported, and which key signed each attempt.
+-- What an operator must be able to tell later: which endpoints were imported, which key signed each attempt, and which
+-- routes are failing.
 
 -- A session chooses its own `reason_code` and `correlation_id`, so neither could mark an import.
 alter table webhooks.revisions add imported boolean not null default false;
@@ -24,3 +25,8 @@ alter table webhooks.attempts add key_choice smallint;
 comment on column webhooks.senders.key_choice is 'The keys that it was admitted with. It never signs with others.';
 comment on column webhooks.doubtful_attempts.key_choice is 'The keys of the sender that lapsed.';
 comment on column webhooks.attempts.key_choice is 'The keys of the sender that made it. Null up to release 0.2.0.';
+
+-- A success on any route clears `failing_since`, and no index leads to one route's history.
+alter table webhooks.endpoints add failing_routes jsonb;
+comment on column webhooks.endpoints.failing_routes is
+  'Each route that has had no success since a failure: since when, and the binding_id and number of its last attempt.';

@@ -10,6 +10,12 @@ const now = async (driver) => (await driver.now()).getTime();
 const shortlyBefore = (time) =>
   expect.toSatisfy((text) => time - Date.parse(text) >= 0 && time - Date.parse(text) < 4_000);
 
+/** Publishes one event on the route, and gives the answer to all that is due. */
+async function send(driver, route, answer) {
+  await driver.publish(undefined, { type: route === 'deposit' ? 'deposit.settled' : 'withdrawal.terminal' });
+  await driver.answer(answer);
+}
+
 test('an endpoint is failing from its first failure to its next success', async ({ driver }) => {
   const { id } = await driver.create();
   await driver.publish();
@@ -44,25 +50,52 @@ test.for([
   'a route that answers %i shows with its own host, though another route succeeds',
   async ([status, state], { driver }) => {
     await driver.create({ withdrawal_url: 'https://payouts.merchant.co/secret' });
-    const send = async (type, answer) => {
-      await driver.publish(undefined, { type });
-      await driver.answer(answer);
-    };
-    await send('withdrawal.terminal', 200);
+    await send(driver, 'withdrawal', 200);
     await driver.advance(60);
     const began = await now(driver);
     for (let round = 0; round < 2; round++) {
-      await send('withdrawal.terminal', status);
-      await send('deposit.settled', 200);
+      await send(driver, 'withdrawal', status);
+      await send(driver, 'deposit', 200);
       await driver.advance(4.5);
     }
     expect(await listed(driver)).toMatchObject([
       { state, since: shortlyBefore(began), host: 'payouts.merchant.co', last_result: { http_status: status } },
     ]);
-    await send('withdrawal.terminal', 200);
+    await send(driver, 'withdrawal', 200);
     expect(await listed(driver)).toEqual([]);
   },
 );
+
+test('a route that is gone still shows after another has failed and recovered', async ({ driver }) => {
+  await driver.create({ withdrawal_url: 'https://payouts.merchant.co' });
+  await send(driver, 'withdrawal', 410);
+  await driver.advance(1);
+  await send(driver, 'deposit', 410);
+  expect(await listed(driver)).toMatchObject([{ state: 'gone' }]);
+  await driver.advance(1);
+  await send(driver, 'deposit', 200);
+  expect(await listed(driver)).toMatchObject([{ state: 'gone', host: 'payouts.merchant.co' }]);
+});
+
+test('a route recovers when an older event is accepted on its retry', async ({ driver }) => {
+  await driver.create();
+  await send(driver, 'deposit', 500);
+  await send(driver, 'deposit', 200);
+  await driver.advance(5);
+  await send(driver, 'deposit', 410);
+  await driver.advance(6);
+  expect(await driver.answer(200)).toBe(1);
+  expect(await listed(driver)).toEqual([]);
+});
+
+test('a route recovers however many events the others have had since it failed', async ({ driver }) => {
+  const { id } = await driver.create();
+  await send(driver, 'withdrawal', 410);
+  await driver.advance(1);
+  await driver.sql('update webhooks.endpoints set last_binding = last_binding + 5000 where id = $1', id);
+  await send(driver, 'withdrawal', 200);
+  expect(await listed(driver)).toEqual([]);
+});
 
 test('a new URL starts with a clean record, and a test counts for nothing', async ({ driver }) => {
   const endpoint = await driver.create();

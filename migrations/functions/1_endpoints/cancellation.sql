@@ -84,7 +84,7 @@ begin
   update endpoints
   set cancelled_through = last_binding, generation = default, cancelled = cancelled + pending, pending = 0,
       -- A new URL starts with a clean record, so that the platform is told if it fails too.
-      failing_since = null
+      failing_since = null, failing_routes = null
   where key = p_endpoint_key;
   update resends set state = 'cancelled' where endpoint_key = p_endpoint_key and state = 'running';
 end $$;

@@ -36,7 +36,7 @@ begin
     on conflict do nothing
     returning *
   ), judged as (
-    select b.*, a.number, a.http_status, a.failure,
+    select b.*, a.number, a.started_at, a.http_status, a.failure,
       case
         when a.failure is null then 'delivered'::ended_state
         when a.http_status = 410 or retry_delay(a.number) is null or b.is_test then 'failed'
@@ -55,12 +55,16 @@ begin
     from judged where state is not null
   )
   select array_agg(endpoint_key) as endpoint_keys, array_agg(delivered) as delivered, array_agg(failed) as failed,
+         array_agg(accepted_routes) as accepted_routes, array_agg(failed_routes) as failed_routes,
          json_agg(unsuccessful) filter (where unsuccessful is not null) as unsuccessful,
          coalesce(sum(delivered), 0) as all_delivered
   into v_tally
   from (
     select endpoint_key, count(*) filter (where state = 'delivered') as delivered,
            count(*) filter (where state = 'failed') as failed,
+           string_agg(route::text, ' ') filter (where failure is null) as accepted_routes,
+           jsonb_object_agg(route, jsonb_build_object('since', started_at, 'binding_id', id, 'number', number))
+             filter (where failure is not null) as failed_routes,
            json_agg(judged) filter (where failure is not null) as unsuccessful
     from judged where not is_test group by endpoint_key) each_endpoint;
 
@@ -71,7 +75,8 @@ begin
   if v_tally.unsuccessful is not null then
     perform follow_failures(v_tally.unsuccessful, p_now);
   end if;
-  perform count_attempts(v_tally.endpoint_keys, v_tally.delivered, v_tally.failed, p_now);
+  perform count_attempts(
+    v_tally.endpoint_keys, v_tally.delivered, v_tally.failed, v_tally.accepted_routes, v_tally.failed_routes, p_now);
 end $$;
 
 -- Gives each binding that has an attempt left its next due time, and tells the platform of those that have none.
@@ -123,10 +128,22 @@ begin
   perform wake_for(v_bindings);
 end $$;
 
+-- An endpoint's `failing_routes` after one report. A route that fails again keeps its `since`. One that has a success in
+-- the report has recovered, even if it also has a failure there. `p_accepted` holds names with spaces between them.
+create or replace function webhooks.failing_routes_after(p_before jsonb, p_accepted text, p_failed jsonb)
+returns jsonb language plpgsql immutable as $$
+begin
+  return (
+    select jsonb_object_agg(route, latest || jsonb_build_object('since', coalesce(p_before -> route, latest) -> 'since'))
+    from jsonb_each(coalesce(p_before, '{}') || coalesce(p_failed, '{}')) as each (route, latest)
+    where route <> all(string_to_array(coalesce(p_accepted, ''), ' ')));
+end $$;
+
 -- Keeps the endpoints' counts. It tells the platform once when an endpoint has only failed for five minutes, and once
 -- when it answers again.
 create or replace function webhooks.count_attempts(
-  p_keys integer[], p_delivered bigint[], p_failed bigint[], p_now timestamptz
+  p_keys integer[], p_delivered bigint[], p_failed bigint[], p_accepted_routes text[], p_failed_routes jsonb[],
+  p_now timestamptz
 ) returns void language plpgsql as $$
 declare
   v_long_ago timestamptz := clock() - interval '1 minute';
@@ -134,11 +151,14 @@ declare
 begin
   with counted as (
     update endpoints
-    set (pending, delivered, failed, failing_since) = (
+    set (pending, delivered, failed, failing_since, failing_routes) = (
           select pending - p_delivered[i] - p_failed[i], delivered + p_delivered[i], failed + p_failed[i],
                  -- An attempt that is recorded long after it ended says nothing of how the endpoint is now.
                  case when p_now < v_long_ago then failing_since
-                   when p_delivered[i] = 0 then coalesce(failing_since, p_now) end
+                   when p_delivered[i] = 0 then coalesce(failing_since, p_now) end,
+                 case when p_now < v_long_ago then failing_routes
+                   when failing_routes is not null or p_failed_routes[i] is not null
+                     then failing_routes_after(failing_routes, p_accepted_routes[i], p_failed_routes[i]) end
           from (select array_position(p_keys, key) as i offset 0) tally),
         last_attempt_at = greatest(last_attempt_at, p_now)
     where key = any(p_keys)

@@ -1,134 +1,63 @@
 -- Every merchant at a glance: who is failing, who is behind, and since when. Test events count for nothing here.
 
--- The route of a binding's event, or 'webhook' for a test.
-create or replace function webhooks.route_name(p_event_seq bigint) returns text language plpgsql stable as $$
-begin
-  return (select split_part(type, '.', 1) from events where seq = p_event_seq);
-end $$;
-
--- The latest failed attempt on a route that has had no success since. The endpoint's `failing_since` cannot tell this,
--- because a success on any of its routes clears it. No index leads to a route's history, so this reads only the 1,000
--- bindings on each side of a failure.
-create or replace function webhooks.unmended_failure(
-  p_endpoint webhooks.endpoints, out o_attempt webhooks.attempts, out o_route text, out o_since timestamptz
-) language plpgsql stable as $$
-declare
-  c_reach constant integer := 1000;
-  v_suspect record;
-  v_success record;
-begin
-  -- The suspects are each route's retry that is due last, and the endpoint's last binding that failed.
-  for v_suspect in
-    select last as attempt, last.binding_id as id, last.started_at, route_name(b.event_seq) as route
-    from (
-        select waiting.* from unnest(enum_range(null::route)) as each (route),
-          lateral (
-            select id, event_seq, is_test from lane_bindings(p_endpoint.generation, each.route, true)
-            where isfinite(due_at) order by due_at desc limit 1) waiting
-        union all (
-          select id, event_seq, is_test from ended_bindings
-          where endpoint_key = p_endpoint.key and state = 'failed' and id > p_endpoint.cancelled_through and not is_test
-          order by id desc limit 1)) b,
-      lateral (
-        select * from attempts where endpoint_key = p_endpoint.key and binding_id = b.id order by number desc limit 1) last
-    where not b.is_test
-    order by last.started_at desc
-  loop
-    select id, ended_at into v_success from ended_bindings
-    where endpoint_key = p_endpoint.key and state = 'delivered'
-      and id between v_suspect.id - c_reach and v_suspect.id + c_reach and route_name(event_seq) = v_suspect.route
-    order by id desc limit 1;
-    continue when v_success.ended_at > v_suspect.started_at;
-
-    o_attempt := v_suspect.attempt;
-    o_route := v_suspect.route;
-    select started_at into o_since from attempts a
-    where endpoint_key = p_endpoint.key and binding_id <= v_suspect.id
-      and binding_id > greatest(v_success.id, v_suspect.id - c_reach, p_endpoint.cancelled_through)
-      and failure is not null and started_at >= coalesce(v_success.ended_at, '-infinity')
-      and v_suspect.route = (select route_name(event_seq) from binding_at(p_endpoint.key, a.binding_id))
-    order by binding_id, number limit 1;
-    o_since := coalesce(o_since, v_suspect.started_at);
-    return;
-  end loop;
-end $$;
-
--- One line of `scopes`, which `lib/store/fleet.ts` describes. With `p_only_trouble`, it is null for an endpoint that is
--- well.
-create or replace function webhooks.endpoint_standing(p_endpoint webhooks.endpoints, p_only_trouble boolean)
-returns json language plpgsql as $$
-declare
-  v_state text := case when p_endpoint.enabled then 'ok' else 'disabled' end;
-  v_failure record;
-  v_last attempts;
-  v_route text;
-  v_since timestamptz;
-begin
-  if p_endpoint.enabled and p_endpoint.pending + p_endpoint.failed > 0 then
-    v_failure := unmended_failure(p_endpoint);
-    v_last := v_failure.o_attempt;
-    v_route := v_failure.o_route;
-    v_since := least(v_failure.o_since, p_endpoint.failing_since);
-    if v_since is not null then
-      v_state := case when v_last.http_status = 410 then 'gone' else 'failing' end;
-    elsif p_endpoint.pending > 0 and has_backlog(p_endpoint.scope_id) then
-      select 'behind', route, due_at into v_state, v_route, v_since from first_dues(p_endpoint.generation)
-      order by due_at limit 1;
-      v_since := least(oldest_due(p_endpoint.generation), clock());
-    end if;
-  end if;
-  if p_only_trouble and v_since is null then
-    return null;
-  end if;
-
-  if v_last.number is null and p_endpoint.last_attempt_at is not null then
-    select * into v_last from attempts a
-    where endpoint_key = p_endpoint.key and not exists (
-      select from ended_bindings
-      where endpoint_key = p_endpoint.key and state in ('delivered', 'failed') and id = a.binding_id and is_test offset 0)
-    order by binding_id desc, number desc limit 1;
-  end if;
-  return (
-    select json_build_object(
-      'scope_id', p_endpoint.scope_id, 'webhook_id', p_endpoint.id, 'state', v_state, 'since', rfc3339(v_since),
-      'host', split_part(
-        case when v_route is null then r.deposit_url else effective_urls(r) ->> v_route end, '/', 3),
-      'pending', p_endpoint.pending,
-      'paused', p_endpoint.paused_at is not null or exists (select from pauses where scope_id = p_endpoint.scope_id),
-      'last_result', case when v_last.number is not null then attempt_json(v_last) end)
-    from revisions r where endpoint_key = p_endpoint.key and version = p_endpoint.version);
-end $$;
-
--- The scopes after `p_cursor`, in order, as `{items, next_cursor}`. A page ends after `p_limit` lines or two seconds,
--- since a failing endpoint costs far more to describe than one that is well. It never ends within a scope.
+-- The lines of `scopes` after `p_cursor`, as `{items, next_cursor}`; `lib/store/fleet.ts` describes one. A page looks at
+-- `p_limit` endpoints, and at the rest of the last one's scope. Each `offset 0` keeps a look-up on its index.
 create or replace function webhooks.list_scopes(p_only_trouble boolean, p_cursor uuid, p_limit integer)
 returns json language plpgsql as $$
 declare
-  v_deadline timestamptz := clock_timestamp() + interval '2 seconds';
-  v_from uuid := coalesce(p_cursor, '00000000-0000-0000-0000-000000000000');
-  v_items json[] := '{}';
-  v_endpoint endpoints;
-  v_item json;
-  v_last uuid;
-  v_next uuid;
+  v_now timestamptz := clock();
 begin
-  for v_endpoint in
-    select * from endpoints
-    where scope_id >= v_from and scope_id is distinct from p_cursor
-      and (not p_only_trouble or enabled and pending + failed > 0)
-    order by scope_id, id
-  loop
-    if v_endpoint.scope_id <> v_last and (cardinality(v_items) >= p_limit or clock_timestamp() > v_deadline) then
-      v_next := v_last;
-      exit;
-    end if;
-    v_last := v_endpoint.scope_id;
-    v_item := endpoint_standing(v_endpoint, p_only_trouble);
-    if v_item is not null then
-      v_items := v_items || v_item;
-    end if;
-  end loop;
-  return json_build_object('items', v_items, 'next_cursor', v_next);
+  return (
+    with page as (
+      select * from endpoints
+      where scope_id >= coalesce(p_cursor, '00000000-0000-0000-0000-000000000000') and scope_id is distinct from p_cursor
+        and (not p_only_trouble or enabled and pending + failed > 0)
+      order by scope_id fetch first (p_limit) rows with ties
+    ), judged as materialized (
+      select e.key, e.scope_id, e.id, e.version, e.enabled, e.pending, e.paused_at, failing.attempt,
+             coalesce(failing.route, behind.route::text) as route, failure.since as failing_since,
+             coalesce(failure.since, behind.since) as since
+      from page e
+        -- The route that has failed for longest. It is forgotten when retention deletes its last attempt.
+        left join lateral (
+          select route, (value ->> 'since')::timestamptz as since, attempt
+          from jsonb_each(e.failing_routes) as each (route, value),
+            lateral (
+              select a as attempt from attempts a
+              where endpoint_key = e.key and binding_id = (value ->> 'binding_id')::bigint
+                and number = (value ->> 'number')::smallint offset 0) last
+          where e.failing_routes is not null and e.enabled and e.pending + e.failed > 0
+          order by since limit 1) failing on true
+        -- A failure that release 0.2.0 recorded is known only from `failing_since`.
+        cross join lateral (
+          select case when e.enabled and e.pending + e.failed > 0 then least(failing.since, e.failing_since) end as since
+        ) failure
+        left join lateral (
+          select route, least(oldest_due(e.generation), v_now) as since from first_dues(e.generation)
+          where case when failure.since is null and e.enabled and e.pending > 0 then has_backlog(e.scope_id) end
+          order by due_at limit 1) behind on true
+    ), shown as materialized (
+      select e.*, coalesce(attempt, (
+        select a from attempts a
+        where endpoint_key = e.key and not exists (
+          select from ended_bindings
+          where endpoint_key = e.key and state in ('delivered', 'failed') and id = a.binding_id and is_test offset 0)
+        order by binding_id desc, number desc limit 1)) as last
+      from judged e where not p_only_trouble or since is not null
+    )
+    select json_build_object(
+      'items', coalesce(json_agg(line order by e.scope_id, e.id), '[]'),
+      'next_cursor', (select max(scope_id::text collate "C") from page having count(*) >= p_limit))
+    from shown e,
+      lateral (
+        select e.scope_id, e.id as webhook_id,
+          case when not e.enabled then 'disabled' when e.since is null then 'ok' when e.failing_since is null then 'behind'
+            when (e.last).http_status = 410 then 'gone' else 'failing' end as state,
+          rfc3339(e.since) as since,
+          split_part(case when e.route is null then r.deposit_url else effective_urls(r) ->> e.route end, '/', 3) as host,
+          e.pending, e.paused_at is not null or exists (select from pauses where scope_id = e.scope_id) as paused,
+          case when (e.last).number is not null then attempt_json(e.last) end as last_result
+        from revisions r where endpoint_key = e.key and version = e.version offset 0) line);
 end $$;
 
 -- The scopes that have events and no endpoint, among the next `p_limit` that have events. This steps from one scope to

@@ -107,6 +107,8 @@ async function seed(client, merchants) {
       select n, at, key, 50, 1, status, case when status <> 200 then 'status' end from seeded;
     update endpoints
     set last_binding = n, last_attempt_at = at, failing_since = case when status <> 200 then at end,
+        failing_routes = case when status <> 200 then
+          jsonb_build_object('deposit', jsonb_build_object('since', at, 'binding_id', n, 'number', 1)) end,
         pending = (status = 500)::integer, failed = (status = 410)::integer, delivered = n - (status <> 200)::integer
     from seeded where seeded.key = endpoints.key and n = ${EVENTS_OF_A_SCOPE};
     analyze endpoints, revisions, events, open_bindings, ended_bindings, attempts`);
