@@ -143,6 +143,7 @@ test('a cut-over and the way back, under traffic, have each event sent by exactl
     rows.map((row) => cli('test', '--scope', row.scope_id, '--endpoint', row.webhook_id)),
   );
   expect(tests.map(({ code }) => code)).toEqual([0, 0, 1]);
+  expect(tests[2].stdout).toMatch(/: failed\n.+ 401 /s);
   expect(byNew(...merchants)).toEqual([]);
   for (const merchant of [moving, returning]) await turn(merchant, true);
   await expect.poll(() => Math.min(byNew(moving).length, byNew(returning).length)).toBeGreaterThan(3);

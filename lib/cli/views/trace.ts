@@ -33,7 +33,9 @@ export function evidenceView(evidence: Evidence): string {
 export function testView(delivery: TracedDelivery): string {
   const { event_id, state } = delivery;
   const later = state === 'pending' ? `It has no result yet. \`trace ${event_id}\` will show it.` : '';
-  return paragraphs(`Test event ${event_id}\n${deliveryView(delivery)}`, later);
+  // A test has one attempt, so "attempts_exhausted" would only suggest retries that never were.
+  const reason = delivery.reason === 'attempts_exhausted' ? null : delivery.reason;
+  return paragraphs(`Test event ${event_id}\n${deliveryView({ ...delivery, reason })}`, later);
 }
 
 function eventView(event: TracedEvent): string {
