@@ -97,6 +97,13 @@ test('a route recovers however many events the others have had since it failed',
   expect(await listed(driver)).toEqual([]);
 });
 
+test('a failure that was recorded without its route, as before an upgrade, still shows', async ({ driver }) => {
+  await driver.create();
+  await send(driver, 'deposit', 410);
+  await driver.sql('update webhooks.endpoints set failing_routes = null');
+  expect(await listed(driver)).toMatchObject([{ state: 'gone', since: (await driver.now()).toISOString() }]);
+});
+
 test('a new URL starts with a clean record, and a test counts for nothing', async ({ driver }) => {
   const endpoint = await driver.create();
   await driver.publish();
