@@ -69,3 +69,14 @@ test('a dial that times out does not fail a later request, whose own time is not
     dials.next = 'connect';
     expect(await open('host')).toMatchObject({ isClosed: false });
   }));
+
+test('a connection that is never idle is closed for a first request that gets no worker', () =>
+  withPool(async ({ pool, open, clock }) => {
+    const [busy, starving] = await Promise.all([open('proxy'), open('proxy')]);
+    starving.sentAt = performance.now();
+    await clock.sleep(3_000);
+    const next = open('proxy');
+    pool.release(busy);
+    expect(await next).not.toBe(busy);
+    expect(busy.isClosed).toBe(true);
+  }));

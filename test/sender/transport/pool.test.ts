@@ -161,3 +161,15 @@ test('a request whose turn never came at a server that answers spends no attempt
   moveClockTo(15_000);
   expect(await waiters[1]).toBe('no_connection');
 });
+
+test("a host's second connection resumes the session of its first", async ({ rig }) => {
+  const second = gate();
+  const merchant = await rig.merchant({ respond: keptFor(60) }, 0);
+  await rig.start();
+  await another(rig, merchant);
+  rig.receiver.hosts[merchant.host].respond = () => second.then(() => keptFor(60));
+  await rig.more(merchant, 2);
+  await expect.poll(() => merchant.requests().length).toBe(3);
+  second.open();
+  expect(merchant.requests().map(({ socket }) => socket.isSessionReused())).toContain(true);
+});
