@@ -120,16 +120,24 @@ end $$;
 create or replace function webhooks.withdraw_doubts(p_sender_key bigint, p_before_tick integer)
 returns void language plpgsql as $$
 declare
+  v_places tid[];
+  v_numbers smallint[];
   v_restored open_bindings[];
 begin
   with withdrawn as (
     delete from doubtful_attempts where sender_key = p_sender_key and tick < p_before_tick returning *
-  ), restored as (
-    update open_bindings b set attempts = w.number - 1, due_at = clock()
-    from withdrawn w
-    where b.endpoint_key = w.endpoint_key and b.id = w.binding_id and not exists (
-      select from attempts a
-      where a.endpoint_key = w.endpoint_key and a.binding_id = w.binding_id and a.number = w.number)
+  )
+  select array_agg(b.place), array_agg(w.number) into v_places, v_numbers
+  from withdrawn w,
+    lateral (
+      select ctid as place from open_bindings where endpoint_key = w.endpoint_key and id = w.binding_id offset 0) b
+  where not exists (
+    select from attempts a
+    where a.endpoint_key = w.endpoint_key and a.binding_id = w.binding_id and a.number = w.number offset 0);
+
+  with restored as (
+    update open_bindings b set attempts = v_numbers[array_position(v_places, b.ctid)] - 1, due_at = clock()
+    where ctid = any(v_places)
     returning b
   )
   select array_agg(b) into v_restored from restored;

@@ -73,8 +73,12 @@ begin
     (select key from senders where pointer = p_pointer and state = 'running' and ticks >= p_answered), p_endpoint_keys);
   with postponed as (
     update open_bindings b set due_at = greatest(due_at, v_due_at), postponed_from = coalesce(postponed_from, due_at)
-    from unnest(p_endpoint_keys, p_binding_ids) as asked (endpoint_key, id)
-    where b.endpoint_key = asked.endpoint_key and b.id = asked.id and b.generation = any(v_sendable)
+    where ctid = any(array(
+      select one.place from unnest(p_endpoint_keys, p_binding_ids) as asked (endpoint_key, id),
+        lateral (
+          select ctid as place, generation from open_bindings
+          where endpoint_key = asked.endpoint_key and id = asked.id offset 0) one
+      where one.generation = any(v_sendable)))
     returning b)
   select array_agg(b) into v_postponed from postponed;
   perform wake_for(v_postponed);
