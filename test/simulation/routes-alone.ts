@@ -1,4 +1,5 @@
 import { ATTEMPT_DEADLINE_MS } from '../../lib/contract/delivery.ts';
+import { MOST_A_TICK } from '../../lib/sender/load/limits.ts';
 import { Workload } from '../../lib/sender/workload.ts';
 import { withVirtualClock } from './clock.ts';
 import { cast } from './scenario.ts';
@@ -27,7 +28,7 @@ export function playToRoutes(scenario) {
   return withVirtualClock(async (clock) => {
     const errors = [];
     const lanes = new Map();
-    let [wakeUps, fences, ended, lastId] = [[], [], [], 0];
+    let [wakeUps, fences, ended, lastId, bytesLeft] = [[], [], [], 0, 0];
 
     const laneOf = ({ endpointKey, route, isRepeat }) => {
       const name = `${endpointKey} ${route} ${isRepeat}`;
@@ -42,9 +43,11 @@ export function playToRoutes(scenario) {
     function read(lane, after, limit) {
       const open = laneOf(lane);
       const first = indexAfter(open, after);
-      const bindings = open.slice(first, first + limit);
+      const due = open.slice(first, first + limit);
+      const bindings = [];
+      for (const binding of due) if (bytesLeft > 0 && bindings.push(binding)) bytesLeft -= binding.body.length;
       const details = { url: world.merchants[lane.endpointKey].url, window: null };
-      return { bindings, details, isExhausted: bindings.length < limit };
+      return { bindings, details, isExhausted: bindings.length === due.length && due.length < limit };
     }
     function record({ binding, failure, lane }) {
       const open = laneOf(binding.lane);
@@ -74,10 +77,11 @@ export function playToRoutes(scenario) {
     });
 
     world.publish(clock, (merchant, events) => {
-      const { route = 'deposit', isResend = false } = events[0];
+      const { route = 'deposit', isResend = false, bytes = 2 } = events[0];
       const lane = { endpointKey: world.merchants.indexOf(merchant), route, isRepeat: isResend };
+      const body = 'x'.repeat(bytes);
       fallDue(
-        events.map(({ id }) => ({ eventId: id, attempt: 1, body: '{}' })),
+        events.map(({ id }) => ({ eventId: id, attempt: 1, body })),
         lane,
       );
     });
@@ -85,8 +89,11 @@ export function playToRoutes(scenario) {
     while (performance.now() < seconds * 1_000) {
       const [now, passing] = [performance.now(), fences.splice(0)];
       const wants = work.wants(now);
+      world.mostBytes = Math.max(world.mostBytes ?? 0, work.bytes);
       for (const result of ended.splice(0)) record(result);
+      bytesLeft = MOST_A_TICK.mostBytes / 2;
       const taken = [...wants.values()].map((want) => read(want, want.after, want.limit));
+      bytesLeft = MOST_A_TICK.mostBytes / 2;
       const woken = wakeUps.map((wakeUp) => ({ ...wakeUp, taken: read(wakeUp, { dueAt: wakeUp.dueAt, id: 0 }, 12) }));
       wakeUps = [];
       for (const pass of passing) pass();

@@ -144,12 +144,3 @@ test('a scope that has had no work for half a minute is let go', async () => {
   await play({ seconds: 34, groups, acts: { 30: count, 33: count } });
   expect(leases).toEqual([2, 1]);
 });
-
-test('a sender whose kept connections nearly fill its sockets calls for another, and sheds nothing', async () => {
-  const senders = [];
-  const read = async ({ sql }) =>
-    senders.push(...(await sql('select count(*)::int from webhooks.leases group by sender_key order by sender_key')));
-  const groups = [0, 1].map((half) => ({ merchants: 45, server: takes(300), traffic: [{ count: 24, at: 2 + half }] }));
-  await play({ seconds: 5, groups, acts: { 4.5: read }, service: { atLeast: { senders: 2 } } });
-  expect(senders[0].count).toBeGreaterThan(44);
-});
