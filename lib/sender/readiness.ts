@@ -54,7 +54,7 @@ export class Readiness {
       proof = await proveKey(key, this.#kms);
     } catch (error) {
       this.#log.warn({ kid: key.kid, error }, 'signing failed');
-      if (kindOf(error as Error) !== 'refused') return null;
+      if (kindOf(error as Error) !== 'denied') return null;
     }
     if (proof) await this.#track(recordProof(this.#database, key.kid, proof.testSignature));
     else this.#log.error({ kid: key.kid }, 'key not proven');

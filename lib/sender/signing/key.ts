@@ -46,7 +46,7 @@ export function useKey(key: SigningKey, isMain: boolean, { queue, readiness, log
     // Only signatures that come from outside the process are verified, since verifying costs more than signing.
     if (proof.signInMemory) return proof.signInMemory(binding.body);
     const signed = await queue.sign(scopeId, key.arn, binding.body).catch((error: Error) => error);
-    if (signed instanceof Error && kindOf(signed) !== 'refused') return null;
+    if (signed instanceof Error && kindOf(signed) !== 'denied') return null;
     if (!(signed instanceof Error) && isRight(binding, signed)) return signed;
     // A refusal or a wrong signature calls for a new proof.
     if (proving === reliedOn) proving = undefined;

@@ -66,9 +66,9 @@ export async function proveKey(key: SigningKey, kms: { sign: Sign; unwrap: Unwra
 }
 
 /** The SDK has no class for some of these errors, so they go by name. */
-export function kindOf({ name }: Error): 'refused' | 'throttled' | 'failed' {
+export function kindOf({ name }: Error): 'denied' | 'throttled' | 'failed' {
   if (name === 'ThrottlingException') return 'throttled';
-  return REFUSALS.has(name) ? 'refused' : 'failed';
+  return REFUSALS.has(name) ? 'denied' : 'failed';
 }
 
 export function verifies(key: SigningKey, text: string, signature: string): boolean {

@@ -34,8 +34,8 @@ export class SigningQueue {
       } catch (error) {
         const kind = kindOf(error as Error);
         this.#log.warn({ error }, kind === 'throttled' ? 'signing throttled' : 'signing failed');
-        if (kind !== 'refused') this.#window.refused(start);
-        if (kind === 'refused' || tries === KMS.tries) throw error;
+        if (kind !== 'denied') this.#window.refused(start);
+        if (kind === 'denied' || tries === KMS.tries) throw error;
       } finally {
         this.#endCall();
       }
