@@ -218,6 +218,8 @@ create table endpoints (
   pause_reason text,
   -- When a sender last said that due bindings were waiting for the endpoint's own server.
   limited_at timestamptz,
+  -- Each route that has had no success since a failure: since when, and the binding_id and number of its last attempt.
+  failing_routes jsonb,
   constraint endpoints_pkey PRIMARY KEY (key),
   constraint counts_are_not_negative CHECK (LEAST(pending, delivered, failed, cancelled) >= 0),
   constraint endpoint_id_is_unique_in_scope UNIQUE (scope_id, id)

@@ -93,7 +93,8 @@ create or replace function webhooks.configure_signing(p_mode text, p_wrapping_ke
 returns void language plpgsql as $$
 begin
   update webhooks.settings
-  set max_event_bytes = case p_mode when 'kms-only' then webhooks.kms_message_bytes() else webhooks.most_body_bytes() end;
+  set max_event_bytes = case p_mode
+    when 'kms-only' then webhooks.kms_message_bytes() else webhooks.most_body_bytes() end;
   update webhooks.installation set signing = p_mode, wrapping_key_arn = p_wrapping_key_arn;
 end $$;
 

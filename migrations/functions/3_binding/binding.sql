@@ -6,9 +6,9 @@ begin
   select p_since, p_seqs[first:first + 499] from generate_series(1, cardinality(p_seqs), 500) as first;
 end $$;
 
--- Whether an open binding has been cancelled, and only waits to be moved to history. Two other things follow from this,
--- since one update sets them all. The cancelled ones have the ids up to `cancelled_through`, which gives a query a range
--- of the index to read. And the rest have the generation that `lock_endpoints` returns, which spares a tick a look-up.
+-- Whether an open binding has been cancelled, and only waits to be moved to history. A query that needs a range of the
+-- index reads the ids up to `cancelled_through`, which `cancel_open_bindings` sets with the generation. A tick compares
+-- with the generations that it got as it locked the endpoints, and so needs no look-up for each binding.
 create or replace function webhooks.is_cancelled(p_binding webhooks.open_bindings, p_endpoint webhooks.endpoints)
 returns boolean language sql immutable as $$
   select p_binding.generation <> p_endpoint.generation

@@ -83,7 +83,7 @@ end $$;
 create or replace function webhooks.follow_failures(p_by_endpoint json, p_now timestamptz)
 returns void language plpgsql as $$
 declare
-  v_retries record;
+  v_failures record;
 begin
   with failures as (
     select one.* from json_array_elements(p_by_endpoint) as of_endpoint,
@@ -93,13 +93,20 @@ begin
   )
   select array_agg(endpoint_key) filter (where state is null) as endpoint_keys,
          array_agg(id) filter (where state is null) as ids, array_agg(number) filter (where state is null) as numbers,
-         note_missed(array_agg(endpoint_key) filter (where state = 'failed'),
-                     array_agg(event_seq) filter (where state = 'failed'))::text,
-         count(case when state = 'failed' then notify(endpoint_key, 'delivery.failed', jsonb_build_object(
+         array_agg(endpoint_key) filter (where state = 'failed') as failed_keys,
+         array_agg(event_seq) filter (where state = 'failed') as failed_seqs,
+         array_agg(jsonb_build_object(
            'delivery_id', id::text, 'event_id', (select e.id from events e where seq = event_seq),
-           'reason', reason, 'attempts', number, 'http_status', http_status, 'failure', failure))::text end)
-  into v_retries from failures;
-  perform reschedule(v_retries.endpoint_keys, v_retries.ids, v_retries.numbers, p_now);
+           'reason', reason, 'attempts', number, 'http_status', http_status, 'failure', failure
+         )) filter (where state = 'failed') as notices
+  into v_failures from failures;
+
+  if v_failures.failed_keys is not null then
+    perform note_missed(v_failures.failed_keys, v_failures.failed_seqs);
+    perform notify(endpoint_key, 'delivery.failed', detail)
+    from unnest(v_failures.failed_keys, v_failures.notices) as failed (endpoint_key, detail);
+  end if;
+  perform reschedule(v_failures.endpoint_keys, v_failures.ids, v_failures.numbers, p_now);
 end $$;
 
 -- Makes each binding due after the delay that follows the given attempt. If no attempt is left, it is never due.
@@ -110,7 +117,6 @@ declare
   v_places tid[];
   v_bindings open_bindings[];
 begin
-  -- A join in the update could get a plan that scans every binding, so the rows are found first.
   v_places := array(
     select (select ctid from open_bindings where endpoint_key = given.endpoint_key and id = given.id)
     from unnest(p_endpoint_keys, p_binding_ids) as given (endpoint_key, id));
