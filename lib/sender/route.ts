@@ -51,9 +51,10 @@ export class Route {
   get stored(): Stored {
     const epoch = Date.now() - performance.now();
     const out = this.lanes.flatMap((lane) => [...lane.running]).filter(({ stage }) => stage === 'written');
+    const ms = Math.max(this.#lastGood.ms, this.lanes[0].window.usualMs ?? 0);
     return {
       windows: this.lanes.map((lane) => lane.window),
-      restUntil: epoch + Math.max(this.#restUntil, ...out.map(({ since }) => since + this.#lastGood.ms)),
+      restUntil: epoch + Math.max(this.#restUntil, ...out.map(({ since }) => since + ms)),
       failingSince: this.#failingSince && this.#failingSince + epoch,
     };
   }

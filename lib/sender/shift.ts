@@ -102,7 +102,6 @@ export class Shift {
     this.#answeredAt = performance.now();
     work.receive(wants, answer, now);
     work.scopes.forget(release.releasedScopes);
-    ticks.pace.wait(work.wants(now).size);
     if (work.hasWork) this.#busyAt = now;
     if (answer.upkeep) {
       this.#upkeepAt = now;

@@ -35,7 +35,7 @@ export class Ticks {
   }
 
   fence(binding: Binding): Promise<Permission> {
-    this.pace.wait(1);
+    this.pace.wait();
     return new Promise((answer) => this.#fences.push({ binding, answer }));
   }
 

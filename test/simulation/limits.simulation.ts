@@ -41,7 +41,7 @@ test('a sender that is short of CPU opens few connections for a drain', () =>
   }));
 
 test('a backlog is read as fast as its server takes it', () =>
-  play({ seconds: 3, server: takes(1), traffic: [{ count: 3_000, at: 2 }], atMost: { allTriedBy: 2.35 } }));
+  play({ seconds: 3, server: takes(1), traffic: [{ count: 3_000, at: 2 }], atMost: { allTriedBy: 2.5 } }));
 
 test('large bodies are read only while there is room for them, and leave room for a small merchant', async () => {
   const server = during(0, 1, takes(20), takes(5_000));

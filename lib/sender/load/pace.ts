@@ -10,9 +10,9 @@ export class Pace {
   #waiting = { count: 0, sumOfStarts: 0 };
   #onChange: (() => void) | undefined;
 
-  wait(count: number): void {
-    this.#waiting.count += count;
-    this.#waiting.sumOfStarts += count * performance.now();
+  wait(): void {
+    this.#waiting.count++;
+    this.#waiting.sumOfStarts += performance.now();
     this.#onChange?.();
   }
 
