@@ -1,6 +1,6 @@
 import { createIntake, type Intake } from '../lib/api/intake.ts';
 import { publishingSelfCheck } from '../lib/api/self-check.ts';
-import { INTAKE_LIMITS } from '../lib/contract/intake.ts';
+import { INTAKE_LIMITS } from '../lib/contract/settings/intake.ts';
 import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings, proxyConnection } from '../lib/runtime/rds.ts';
 import { openForSelfCheck, type SelfChecking, withSelfCheck } from '../lib/runtime/self-check.ts';

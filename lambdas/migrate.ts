@@ -3,7 +3,7 @@ import { KMSClient } from '@aws-sdk/client-kms';
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import type { CdkCustomResourceEvent, CdkCustomResourceResponse, Context } from 'aws-lambda';
 import { z } from 'zod';
-import { deploymentSchema } from '../lib/contract/deployment.ts';
+import { deploymentSchema } from '../lib/contract/settings/deployment.ts';
 import { applyDeployment, refuseEmptyDatabase } from '../lib/deploy/deployment.ts';
 import { AWS_CLIENT_LIMITS } from '../lib/runtime/aws.ts';
 import { createLog, withLogsWritten } from '../lib/runtime/log.ts';

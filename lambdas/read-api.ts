@@ -1,7 +1,7 @@
 import type { Api } from '../lib/api/http/serve.ts';
 import { createReadApi } from '../lib/api/read-api.ts';
 import { readApiSelfCheck } from '../lib/api/self-check.ts';
-import { readApiEnvironment } from '../lib/contract/identity.ts';
+import { readApiEnvironment } from '../lib/contract/settings/identity.ts';
 import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings, proxyConnection } from '../lib/runtime/rds.ts';
 import { openForSelfCheck, type SelfChecking, withSelfCheck } from '../lib/runtime/self-check.ts';

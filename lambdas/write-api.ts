@@ -1,7 +1,7 @@
 import type { Api } from '../lib/api/http/serve.ts';
 import { writeApiSelfCheck } from '../lib/api/self-check.ts';
 import { createWriteApi } from '../lib/api/write-api.ts';
-import { writeApiEnvironment } from '../lib/contract/identity.ts';
+import { writeApiEnvironment } from '../lib/contract/settings/identity.ts';
 import { createLog, withLogsWritten } from '../lib/runtime/log.ts';
 import { databaseSettings, proxyConnection } from '../lib/runtime/rds.ts';
 import { openForSelfCheck, type SelfChecking, withSelfCheck } from '../lib/runtime/self-check.ts';

@@ -1,4 +1,4 @@
-import { batchEnvelopeSchema } from '../contract/events.ts';
+import { batchEnvelopeSchema } from '../contract/api/events.ts';
 import type { OfferedEvent } from '../store/events.ts';
 import { parseJson } from './http/body.ts';
 import { invalidFields } from './http/refusal.ts';

@@ -1,7 +1,7 @@
 import type { APIGatewayProxyResult } from 'aws-lambda';
+import { type DigestedRequest, sha256Hex } from '../contract/api/request-digest.ts';
+import { MAX_BACK_OFFICE_BODY_BYTES, pathOf } from '../contract/api/routes.ts';
 import { headerKey, ifMatch } from '../contract/fields.ts';
-import { type DigestedRequest, sha256Hex } from '../contract/request-digest.ts';
-import { MAX_BACK_OFFICE_BODY_BYTES, pathOf } from '../contract/routes.ts';
 import type { StoredReceipt, WriteRequest } from '../store/endpoints.ts';
 import type { Session } from './auth/session.ts';
 import { readBody } from './http/body.ts';

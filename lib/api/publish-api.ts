@@ -1,4 +1,4 @@
-import { MAX_BATCH_BYTES } from '../contract/routes.ts';
+import { MAX_BATCH_BYTES } from '../contract/api/routes.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { publishBatch } from '../store/events.ts';

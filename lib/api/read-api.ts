@@ -1,10 +1,10 @@
 import type { APIGatewayProxyResult } from 'aws-lambda';
 import type { z } from 'zod';
+import { integrationsQuerySchema } from '../contract/api/endpoints.ts';
+import { deliveriesQuerySchema, missedQuerySchema, pageQuerySchema } from '../contract/api/history.ts';
+import type { Keyset } from '../contract/api/keyset.ts';
 import { KEYSET_CACHE_SECONDS, TEST_VECTOR_BODY } from '../contract/delivery.ts';
-import { integrationsQuerySchema } from '../contract/endpoints.ts';
-import { deliveriesQuerySchema, missedQuerySchema, pageQuerySchema } from '../contract/history.ts';
-import { type IdentitySettings, identitySchema } from '../contract/identity.ts';
-import type { Keyset } from '../contract/keyset.ts';
+import { type IdentitySettings, identitySchema } from '../contract/settings/identity.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { readIntegrations, readWebhookStatus } from '../store/endpoints.ts';

@@ -1,6 +1,6 @@
 import { createRemoteJWKSet, errors } from 'jose';
-import type { Finding, Link, SelfCheck } from '../contract/doctor.ts';
-import type { Identity } from '../contract/identity.ts';
+import type { Finding, Link, SelfCheck } from '../contract/operator/doctor.ts';
+import type { Identity } from '../contract/settings/identity.ts';
 import { BrokenLink, checkDatabase, tryLink } from '../runtime/self-check.ts';
 import type { Database } from '../store/database.ts';
 import { FETCH_TIMEOUT_MS } from './auth/provider-keys.ts';

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { endpointRequestSchema } from '../contract/endpoints.ts';
-import { resendRequestSchema, testRequestSchema } from '../contract/history.ts';
-import { type IdentitySettings, identitySchema, originsSchema } from '../contract/identity.ts';
-import { type DigestedRequest, requestDigest } from '../contract/request-digest.ts';
-import { MAX_BACK_OFFICE_BODY_BYTES } from '../contract/routes.ts';
+import { endpointRequestSchema } from '../contract/api/endpoints.ts';
+import { resendRequestSchema, testRequestSchema } from '../contract/api/history.ts';
+import { type DigestedRequest, requestDigest } from '../contract/api/request-digest.ts';
+import { MAX_BACK_OFFICE_BODY_BYTES } from '../contract/api/routes.ts';
+import { type IdentitySettings, identitySchema, originsSchema } from '../contract/settings/identity.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type Declined, putEndpoint, type StoredReceipt, type WriteRequest } from '../store/endpoints.ts';

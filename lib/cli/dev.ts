@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { pathOf } from '../contract/api/routes.ts';
 import { ATTEMPT_DEADLINE_MS, DELIVERY_HEADERS } from '../contract/delivery.ts';
-import { pathOf } from '../contract/routes.ts';
 import { bodyOf, LocalMerchant } from '../local/merchant.ts';
 import { DEFAULT_PORT } from '../local/network/loopback.ts';
 import { type Arrival, describeArrival } from '../local/receiver.ts';

@@ -1,5 +1,5 @@
+import { pathOf } from '../contract/api/routes.ts';
 import { API_VERSION } from '../contract/delivery.ts';
-import { pathOf } from '../contract/routes.ts';
 import type { LocalStack } from '../local/stack.ts';
 import { DEMO_SCOPE_ID, SESSION_COOKIE } from '../reference-page/server/demo-merchant.ts';
 import { type ServeOptions, serve } from './run-stack.ts';

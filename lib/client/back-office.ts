@@ -14,7 +14,7 @@ import type {
   StepUp,
 } from './managing/types.ts';
 
-export { checkUrl } from '../contract/url-policy.ts';
+export { checkUrl } from '../contract/api/url-policy.ts';
 export { BackOfficeError, type FieldError } from './managing/error.ts';
 export type { WriteOptions } from './managing/requests.ts';
 export type * from './managing/types.ts';

@@ -1,9 +1,9 @@
 // The clients' types are written out so that their declarations need no zod. This file makes the compiler
 // check them against the schemas.
-import type * as Endpoints from '../contract/endpoints.ts';
-import type * as Events from '../contract/events.ts';
-import type * as History from '../contract/history.ts';
-import type * as Problems from '../contract/problems.ts';
+import type * as Endpoints from '../contract/api/endpoints.ts';
+import type * as Events from '../contract/api/events.ts';
+import type * as History from '../contract/api/history.ts';
+import type * as Problems from '../contract/api/problems.ts';
 import type * as BackOffice from './back-office.ts';
 import type { Problem } from './managing/error.ts';
 import type { Rejection } from './publish.ts';

@@ -1,6 +1,6 @@
 import type { KMSClient } from '@aws-sdk/client-kms';
 import type pg from 'pg';
-import type { Deployment } from '../contract/deployment.ts';
+import type { Deployment } from '../contract/settings/deployment.ts';
 import type { Log } from '../runtime/log.ts';
 import type { DatabaseLogin } from '../store/database.ts';
 import type { Signing } from '../store/signing-keys.ts';

@@ -1,4 +1,4 @@
-import type { Deployment } from '../contract/deployment.ts';
+import type { Deployment } from '../contract/settings/deployment.ts';
 import type { Database, DatabaseLogin } from '../store/database.ts';
 import { hasTable, withConnection } from './owner-session.ts';
 

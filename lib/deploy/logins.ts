@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { roleName } from '../contract/roles.ts';
+import { roleName } from '../contract/settings/roles.ts';
 import type { Log } from '../runtime/log.ts';
 import { type DatabaseLogin, ROLES, type Role } from '../store/database.ts';
 import { withConnection } from './owner-session.ts';

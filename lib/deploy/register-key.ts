@@ -1,8 +1,8 @@
 import { createPublicKey } from 'node:crypto';
 import { GenerateDataKeyPairWithoutPlaintextCommand, GetPublicKeyCommand, type KMSClient } from '@aws-sdk/client-kms';
 import { calculateJwkThumbprint } from 'jose';
-import type { Deployment } from '../contract/deployment.ts';
-import { WRAPPING_CONTEXT } from '../contract/signing.ts';
+import type { Deployment } from '../contract/settings/deployment.ts';
+import { WRAPPING_CONTEXT } from '../contract/settings/signing.ts';
 import type { Database } from '../store/database.ts';
 import {
   type KeyChange,

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { roleName } from '../contract/roles.ts';
+import { roleName } from '../contract/settings/roles.ts';
 import { type DatabaseLogin, ROLES } from '../store/database.ts';
 import type { SqlFile } from '../store/migration-files.ts';
 import { hasTable, withConnection } from './owner-session.ts';

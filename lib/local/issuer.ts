@@ -1,5 +1,5 @@
 import { calculateJwkThumbprint, exportJWK, generateKeyPair, type JWK, SignJWT } from 'jose';
-import { type Identity, identitySchema } from '../contract/identity.ts';
+import { type Identity, identitySchema } from '../contract/settings/identity.ts';
 import { DEMO_OWNER } from '../reference-page/server/demo-merchant.ts';
 
 export const JWKS_PATH = '/_local/jwks';

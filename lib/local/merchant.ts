@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import type { EndpointRequest, Integrations, Receipt } from '../contract/api/endpoints.ts';
+import type { PublishResult, PublishResults } from '../contract/api/events.ts';
+import type { Delivery, Page } from '../contract/api/history.ts';
+import type { Problem } from '../contract/api/problems.ts';
+import { pathOf } from '../contract/api/routes.ts';
 import { API_VERSION } from '../contract/delivery.ts';
-import type { EndpointRequest, Integrations, Receipt } from '../contract/endpoints.ts';
-import type { PublishResult, PublishResults } from '../contract/events.ts';
-import type { Delivery, Page } from '../contract/history.ts';
-import type { Problem } from '../contract/problems.ts';
-import { pathOf } from '../contract/routes.ts';
 import { DEMO_SCOPE_ID, SESSION_COOKIE } from '../reference-page/server/demo-merchant.ts';
 
 export interface Answer<Body> {

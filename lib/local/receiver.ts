@@ -1,9 +1,9 @@
 import { createPublicKey, type KeyObject, verify } from 'node:crypto';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import type { Keyset } from '../contract/api/keyset.ts';
+import { pathOf } from '../contract/api/routes.ts';
 import { DELIVERY_HEADERS } from '../contract/delivery.ts';
-import type { Keyset } from '../contract/keyset.ts';
-import { pathOf } from '../contract/routes.ts';
 import { type Listening, listenOnLoopback } from './network/loopback.ts';
 
 export interface Arrival {

@@ -6,7 +6,7 @@ import { createReadApi } from '../api/read-api.ts';
 import { publishingSelfCheck, readApiSelfCheck, writeApiSelfCheck } from '../api/self-check.ts';
 import { createWriteApi } from '../api/write-api.ts';
 import type { EventType } from '../contract/delivery.ts';
-import type { SigningMode } from '../contract/signing.ts';
+import type { SigningMode } from '../contract/settings/signing.ts';
 import { setUpSigning } from '../deploy/register-key.ts';
 import { createOperator, type Operator } from '../operator/operator.ts';
 import { operatorSelfCheck } from '../operator/self-check.ts';

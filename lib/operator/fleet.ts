@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { testRequestSchema } from '../contract/api/history.ts';
 import { eventId, uuid } from '../contract/fields.ts';
-import { testRequestSchema } from '../contract/history.ts';
 import { listScopes, listScopesWithoutEndpoint, readEvidence, sendOperatorTest } from '../store/fleet.ts';
 import { administering, changing, looking, unlessRefused } from './command.ts';
 import { CommandRefused } from './command-refused.ts';

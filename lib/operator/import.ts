@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { endpointRequestSchema } from '../contract/api/endpoints.ts';
 import { API_VERSION } from '../contract/delivery.ts';
-import { endpointRequestSchema } from '../contract/endpoints.ts';
-import { IMPORT_CALL_ROWS, IMPORT_COLUMNS } from '../contract/operator.ts';
+import { IMPORT_CALL_ROWS, IMPORT_COLUMNS } from '../contract/operator/operator.ts';
 import { type ImportAcceptance, type ImportedEndpoint, type ImportRefusal, importEndpoints } from '../store/fleet.ts';
 import { administering } from './command.ts';
 import { reason } from './fields.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isInOrder, OUT_OF_ORDER } from '../contract/api/history.ts';
 import { plainText, uuid } from '../contract/fields.ts';
-import { isInOrder, OUT_OF_ORDER } from '../contract/history.ts';
 import { exportPage } from '../store/export.ts';
 import { listRejections, readScope, readStatus, traceEvent } from '../store/on-call.ts';
 import { looking, unlessRefused } from './command.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isInOrder, OUT_OF_ORDER } from '../contract/api/history.ts';
 import { eventId, uuid } from '../contract/fields.ts';
-import { isInOrder, OUT_OF_ORDER } from '../contract/history.ts';
 import {
   offboardScope,
   pauseDelivery,

@@ -2,7 +2,7 @@ import type { KMSClient } from '@aws-sdk/client-kms';
 import type { Context } from 'aws-lambda';
 import { z } from 'zod';
 import { plainText } from '../contract/fields.ts';
-import { ADMINISTER_ALIAS } from '../contract/operator.ts';
+import { ADMINISTER_ALIAS } from '../contract/operator/operator.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Database } from '../store/database.ts';
 import { type Command, LEVELS, type Level } from './command.ts';

@@ -1,5 +1,5 @@
 import { GetPublicKeyCommand } from '@aws-sdk/client-kms';
-import type { Finding, Link, SelfCheck } from '../contract/doctor.ts';
+import type { Finding, Link, SelfCheck } from '../contract/operator/doctor.ts';
 import { brokenBy, checkDatabase, needsDatabase, tryLink } from '../runtime/self-check.ts';
 import type { Database } from '../store/database.ts';
 import { checkRole, readOutcomes } from '../store/self-check.ts';

@@ -1,6 +1,6 @@
 import { Signer } from '@aws-sdk/rds-signer';
 import { z } from 'zod';
-import { roleName, rolePrefixSchema } from '../contract/roles.ts';
+import { roleName, rolePrefixSchema } from '../contract/settings/roles.ts';
 import type { DatabaseLogin, Role } from '../store/database.ts';
 
 export const databaseSettings = z.object({

@@ -1,4 +1,4 @@
-import { DOCTOR_ALIAS, type Fault, type Finding, type Link, type SelfCheck } from '../contract/doctor.ts';
+import { DOCTOR_ALIAS, type Fault, type Finding, type Link, type SelfCheck } from '../contract/operator/doctor.ts';
 import { CallFailed, type Database, type DatabaseLogin, openDatabase, type Role } from '../store/database.ts';
 import { checkRole } from '../store/self-check.ts';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { DescribeEventBusCommand, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
-import { DOCTOR_SOURCE, type SelfCheck } from '../contract/doctor.ts';
+import { DOCTOR_SOURCE, type SelfCheck } from '../contract/operator/doctor.ts';
 import { checkDatabase, tryLink } from '../runtime/self-check.ts';
 import type { SchedulerDependencies } from './scheduler.ts';
 

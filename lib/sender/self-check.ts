@@ -1,4 +1,4 @@
-import type { Finding, SelfCheck } from '../contract/doctor.ts';
+import type { Finding, SelfCheck } from '../contract/operator/doctor.ts';
 import { BrokenLink, checkDatabase, needsDatabase, tryLink } from '../runtime/self-check.ts';
 import { readActiveKeys } from '../store/self-check.ts';
 import type { SigningKey } from '../store/signing-keys.ts';

@@ -4,7 +4,7 @@ import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import * as rds from 'aws-cdk-lib/aws-rds';
 import { Construct, DependencyGroup, type IConstruct } from 'constructs';
-import { roleName } from '../contract/roles.ts';
+import { roleName } from '../contract/settings/roles.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Network } from './network/network.ts';
 import type { BroughtDatabase, CdkServer } from './props.ts';

@@ -1,7 +1,12 @@
 import { Stack } from 'aws-cdk-lib';
 import { Alias } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { CHECKED_FUNCTIONS, type CheckedFunction, DOCTOR_ALIAS, DOCTOR_FUNCTIONS } from '../contract/doctor.ts';
+import {
+  CHECKED_FUNCTIONS,
+  type CheckedFunction,
+  DOCTOR_ALIAS,
+  DOCTOR_FUNCTIONS,
+} from '../contract/operator/doctor.ts';
 import type { Functions } from './functions.ts';
 
 /** The aliases through which the `doctor` command runs each function's self-check. */

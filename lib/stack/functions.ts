@@ -6,7 +6,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { SENDER_LIMITS } from '../contract/delivery.ts';
-import { INTAKE_LIMITS } from '../contract/intake.ts';
+import { INTAKE_LIMITS } from '../contract/settings/intake.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Database } from './database.ts';
 import { FUNCTION_NAMES, type FunctionName } from './function-names.ts';

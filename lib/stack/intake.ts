@@ -5,7 +5,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { INTAKE_LIMITS } from '../contract/intake.ts';
+import { INTAKE_LIMITS } from '../contract/settings/intake.ts';
 import type { IntakeRuleProps } from './props.ts';
 import type { Size } from './sizes.ts';
 

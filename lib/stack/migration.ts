@@ -3,7 +3,7 @@ import { CfnResource, CustomResource, FileSystem, Stack, Tokenization } from 'aw
 import { type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Provider } from 'aws-cdk-lib/custom-resources';
 import { Construct, type IConstruct } from 'constructs';
-import type { Deployment } from '../contract/deployment.ts';
+import type { Deployment } from '../contract/settings/deployment.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { Database } from './database.ts';
 import type { Functions } from './functions.ts';

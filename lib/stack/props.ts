@@ -4,7 +4,7 @@ import type { RuleProps } from 'aws-cdk-lib/aws-events';
 import type { IDatabaseCluster, IDatabaseInstance } from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { EventType } from '../contract/delivery.ts';
-import type { SigningMode } from '../contract/signing.ts';
+import type { SigningMode } from '../contract/settings/signing.ts';
 import type { SizeName } from './sizes.ts';
 
 type Claim = 'sub' | 'scope_id' | 'scope_type' | 'roles' | 'permissions' | 'contracts' | 'preview';

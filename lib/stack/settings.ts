@@ -1,9 +1,9 @@
 import { Reference, Token, Tokenization } from 'aws-cdk-lib';
 import { z } from 'zod';
-import { deploymentSchema, type Limits, limitsSchema } from '../contract/deployment.ts';
-import { type IdentitySettings, identitySchema, originsSchema } from '../contract/identity.ts';
-import { rolePrefixSchema } from '../contract/roles.ts';
-import { SIGNING_MODES } from '../contract/signing.ts';
+import { deploymentSchema, type Limits, limitsSchema } from '../contract/settings/deployment.ts';
+import { type IdentitySettings, identitySchema, originsSchema } from '../contract/settings/identity.ts';
+import { rolePrefixSchema } from '../contract/settings/roles.ts';
+import { SIGNING_MODES } from '../contract/settings/signing.ts';
 import { faultsOf, InvalidSettings } from './faults.ts';
 import { isPublicHost } from './network/control-hosts.ts';
 import type { BroughtDatabase, IdentityProps, LimitProps, PaygateWebhooksProps } from './props.ts';

@@ -2,7 +2,7 @@ import { Duration, RemovalPolicy, Token } from 'aws-cdk-lib';
 import { AnyPrincipal, Effect, type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Key, KeySpec, KeyUsage } from 'aws-cdk-lib/aws-kms';
 import { Construct } from 'constructs';
-import { WRAPPING_CONTEXT } from '../contract/signing.ts';
+import { WRAPPING_CONTEXT } from '../contract/settings/signing.ts';
 import type { Functions } from './functions.ts';
 import type { Network } from './network/network.ts';
 import type { Size } from './sizes.ts';

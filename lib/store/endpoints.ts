@@ -1,4 +1,4 @@
-import type { EndpointRequest, Integrations, WebhookStatus } from '../contract/endpoints.ts';
+import type { EndpointRequest, Integrations, WebhookStatus } from '../contract/api/endpoints.ts';
 import type { Database } from './database.ts';
 
 /** What makes a write conditional and safe to repeat. */

@@ -1,4 +1,4 @@
-import type { Rejection } from '../contract/events.ts';
+import type { Rejection } from '../contract/api/events.ts';
 import type { Database } from './database.ts';
 
 /** An event as it was offered. The database judges it, and rejects one with a null field as `invalid_event`. */

@@ -1,4 +1,4 @@
-import type { Attempt, Page } from '../contract/history.ts';
+import type { Attempt, Page } from '../contract/api/history.ts';
 import type { Act } from './acts.ts';
 import type { Database } from './database.ts';
 import type { Evidence, Refused } from './on-call.ts';

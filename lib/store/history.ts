@@ -10,7 +10,7 @@ import type {
   Revision,
   TestReceipt,
   TestRequest,
-} from '../contract/history.ts';
+} from '../contract/api/history.ts';
 import type { Database } from './database.ts';
 import type { Declined, StoredReceipt, WriteRequest } from './endpoints.ts';
 

@@ -1,6 +1,6 @@
+import type { Integrations } from '../contract/api/endpoints.ts';
+import type { Attempt, Delivery, Missed, Page, Resend, Revision } from '../contract/api/history.ts';
 import type { Outage } from '../contract/delivery.ts';
-import type { Integrations } from '../contract/endpoints.ts';
-import type { Attempt, Delivery, Missed, Page, Resend, Revision } from '../contract/history.ts';
 import type { Database } from './database.ts';
 import type { Gauges } from './scheduling.ts';
 import type { Stall } from './self-check.ts';

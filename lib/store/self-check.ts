@@ -1,4 +1,4 @@
-import type { SigningMode } from '../contract/signing.ts';
+import type { SigningMode } from '../contract/settings/signing.ts';
 import type { Database, Role } from './database.ts';
 import type { FailingCall } from './failing-calls.ts';
 import { SCHEMA_FINGERPRINT } from './schema-fingerprint.ts';

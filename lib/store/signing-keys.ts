@@ -1,4 +1,4 @@
-import type { SigningMode } from '../contract/signing.ts';
+import type { SigningMode } from '../contract/settings/signing.ts';
 import type { Database } from './database.ts';
 
 export interface SigningKey {

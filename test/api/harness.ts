@@ -3,7 +3,7 @@ import { afterAll, expect } from 'vitest';
 import { createPublishApi } from '../../lib/api/publish-api.ts';
 import { createReadApi } from '../../lib/api/read-api.ts';
 import { createWriteApi } from '../../lib/api/write-api.ts';
-import { API_ROUTES, matchRoute } from '../../lib/contract/routes.ts';
+import { API_ROUTES, matchRoute } from '../../lib/contract/api/routes.ts';
 import { createLog } from '../../lib/runtime/log.ts';
 import { createDriver, KID } from '../support/driver.ts';
 import { assertDocumented } from '../support/openapi.ts';

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { identitySchema } from '../../lib/contract/identity.ts';
-import { SCHEMAS } from '../../lib/contract/openapi-operations.ts';
-import { PROBLEM_STATUS } from '../../lib/contract/problems.ts';
-import { requestDigest } from '../../lib/contract/request-digest.ts';
-import { URL_RULES } from '../../lib/contract/url-policy.ts';
+import { PROBLEM_STATUS } from '../../lib/contract/api/problems.ts';
+import { requestDigest } from '../../lib/contract/api/request-digest.ts';
+import { URL_RULES } from '../../lib/contract/api/url-policy.ts';
+import { SCHEMAS } from '../../lib/contract/openapi/operations.ts';
+import { identitySchema } from '../../lib/contract/settings/identity.ts';
 
 const pages = ['api', 'identity'].map((page) => readFileSync(`docs/${page}.md`, 'utf8')).join('\n');
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { writeApiEnvironment } from '../../lib/contract/identity.ts';
+import { writeApiEnvironment } from '../../lib/contract/settings/identity.ts';
 
 const identity = {
   issuer: 'https://id.paygate.co',

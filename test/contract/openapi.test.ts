@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { openApiDocument } from '../../lib/contract/openapi.ts';
+import { openApiDocument } from '../../lib/contract/openapi/document.ts';
 import { assertDocumented, committedDocument } from '../support/openapi.ts';
 
 test('docs/openapi.json is what `npm run openapi` writes today', () => {

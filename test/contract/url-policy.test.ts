@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkUrl, URL_RULES } from '../../lib/contract/url-policy.ts';
+import { checkUrl, URL_RULES } from '../../lib/contract/api/url-policy.ts';
 import cases from './urls.json' with { type: 'json' };
 
 // The cases in urls.json are model-labelled.

@@ -6,7 +6,7 @@ import { writeApiSelfCheck } from '../../lib/api/self-check.ts';
 import { examine } from '../../lib/cli/doctor/examine.ts';
 import { lambdaClient } from '../../lib/cli/invoke.ts';
 import { doctorView } from '../../lib/cli/views/doctor.ts';
-import { CHECKED_FUNCTIONS } from '../../lib/contract/doctor.ts';
+import { CHECKED_FUNCTIONS } from '../../lib/contract/operator/doctor.ts';
 import { AwsError, localClientConfig } from '../../lib/local/aws/service.ts';
 import { listenOnLoopback } from '../../lib/local/network/loopback.ts';
 import { checkDatabase } from '../../lib/runtime/self-check.ts';

@@ -4,7 +4,7 @@ import { Rule } from 'aws-cdk-lib/aws-events';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { expect, test } from 'vitest';
-import { INTAKE_LIMITS } from '../../lib/contract/intake.ts';
+import { INTAKE_LIMITS } from '../../lib/contract/settings/intake.ts';
 import { Intake } from '../../lib/stack/intake.ts';
 import { SIZES } from '../../lib/stack/sizes.ts';
 

@@ -7,7 +7,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import * as rds from 'aws-cdk-lib/aws-rds';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { expect, test } from 'vitest';
-import { CHECKED_FUNCTIONS } from '../../lib/contract/doctor.ts';
+import { CHECKED_FUNCTIONS } from '../../lib/contract/operator/doctor.ts';
 import { EXAMPLES } from '../../lib/stack/app/examples.ts';
 import { backOfficeBehaviors, PaygateWebhooks } from '../../lib/stack/index.ts';
 import { bundles, scratch } from './synth.ts';

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { MOST_BODY_BYTES } from '../../lib/client/publishing/events.ts';
 import { KEYSET_CACHE_SECONDS, MOST_ATTEMPTS } from '../../lib/contract/delivery.ts';
-import { KMS_MESSAGE_BYTES } from '../../lib/contract/signing.ts';
+import { KMS_MESSAGE_BYTES } from '../../lib/contract/settings/signing.ts';
 import { test } from '../support/driver.ts';
 
 test('SQL and TypeScript agree on the numbers that both need', async ({ driver }) => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
-import { API_ROUTES, matchRoute } from '../../lib/contract/routes.ts';
+import { API_ROUTES, matchRoute } from '../../lib/contract/api/routes.ts';
 
 export const committedDocument = JSON.parse(readFileSync(new URL('../../docs/openapi.json', import.meta.url), 'utf8'));
 

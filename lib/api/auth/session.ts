@@ -1,7 +1,7 @@
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
 import type { ZodType } from 'zod';
 import { plainText, uuid } from '../../contract/fields.ts';
-import type { Identity } from '../../contract/identity.ts';
+import type { Identity } from '../../contract/settings/identity.ts';
 import { Refusal } from '../http/refusal.ts';
 import { type ApiRequest, headerValues } from '../http/request.ts';
 import { type Claim, claimAt, describe } from './claims.ts';

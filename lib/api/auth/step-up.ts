@@ -1,5 +1,5 @@
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
-import type { Identity } from '../../contract/identity.ts';
+import type { Identity } from '../../contract/settings/identity.ts';
 import { Refusal } from '../http/refusal.ts';
 import { type ApiRequest, header } from '../http/request.ts';
 import { claimAt, describe } from './claims.ts';

@@ -1,4 +1,4 @@
-import { type FieldError, PROBLEM_STATUS, type Problem, type ProblemCode } from '../../contract/problems.ts';
+import { type FieldError, PROBLEM_STATUS, type Problem, type ProblemCode } from '../../contract/api/problems.ts';
 
 interface Extras {
   status?: number;

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { APIGatewayProxyResult } from 'aws-lambda';
-import { PROBLEM_MEDIA_TYPE, type Problem } from '../../contract/problems.ts';
+import { PROBLEM_MEDIA_TYPE, type Problem } from '../../contract/api/problems.ts';
 import type { Refusal } from './refusal.ts';
 
 type Headers = Record<string, string>;

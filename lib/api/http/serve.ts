@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import middy, { type MiddlewareObj } from '@middy/core';
 import type { APIGatewayProxyEvent, APIGatewayProxyResult, Context } from 'aws-lambda';
+import { API_ROUTES, matchRoute, type RouteName } from '../../contract/api/routes.ts';
 import { headerKey } from '../../contract/fields.ts';
-import { API_ROUTES, matchRoute, type RouteName } from '../../contract/routes.ts';
 import type { Log } from '../../runtime/log.ts';
 import { DatabaseFault, DatabaseUnavailable } from '../../store/database.ts';
 import { Refusal } from './refusal.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { FieldError } from '../../contract/problems.ts';
+import type { FieldError } from '../../contract/api/problems.ts';
 import { invalidFields } from './refusal.ts';
 
 const MAX_ERRORS = 20;

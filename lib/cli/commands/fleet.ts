@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Page } from '../../contract/history.ts';
+import type { Page } from '../../contract/api/history.ts';
 import type { Operator } from '../../operator/operator.ts';
 import type { Standing } from '../../store/fleet.ts';
 import type { TracedDelivery } from '../../store/on-call.ts';

@@ -1,4 +1,4 @@
-import type { Fault, Link } from '../../contract/doctor.ts';
+import type { Fault, Link } from '../../contract/operator/doctor.ts';
 
 type Advice = [cause: string, mend: string];
 /** `other` also serves each fault that has no entry. */

@@ -1,6 +1,6 @@
 import { GetFunctionConfigurationCommand, type LambdaClient } from '@aws-sdk/client-lambda';
-import { DOCTOR_ALIAS, DOCTOR_FUNCTIONS, type Finding } from '../../contract/doctor.ts';
-import { ADMINISTER_ALIAS, INSPECT_ALIAS } from '../../contract/operator.ts';
+import { DOCTOR_ALIAS, DOCTOR_FUNCTIONS, type Finding } from '../../contract/operator/doctor.ts';
+import { ADMINISTER_ALIAS, INSPECT_ALIAS } from '../../contract/operator/operator.ts';
 import { BrokenLink, brokenBy } from '../../runtime/self-check.ts';
 import { FunctionFailed, invoke } from '../invoke.ts';
 import { adviceFor } from './advice.ts';

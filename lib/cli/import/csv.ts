@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { CsvError, type Info, parse } from 'csv-parse/sync';
-import { IMPORT_COLUMNS, type ImportColumn } from '../../contract/operator.ts';
+import { IMPORT_COLUMNS, type ImportColumn } from '../../contract/operator/operator.ts';
 import type { ImportRow, RefusedRow } from '../../operator/import.ts';
 
 const MOST_ROWS = 50_000;

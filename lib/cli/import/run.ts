@@ -1,4 +1,4 @@
-import { IMPORT_CALL_ROWS } from '../../contract/operator.ts';
+import { IMPORT_CALL_ROWS } from '../../contract/operator/operator.ts';
 import type { ImportRow, RowOutcome } from '../../operator/import.ts';
 import type { Operator } from '../../operator/operator.ts';
 import type { Table } from './csv.ts';

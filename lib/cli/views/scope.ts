@@ -1,4 +1,4 @@
-import type { Delivery, Revision } from '../../contract/history.ts';
+import type { Delivery, Revision } from '../../contract/api/history.ts';
 import type { EndpointReport, EventCount, ScopeReport } from '../../store/on-call.ts';
 import { amount, type Cell, paragraphs, printable, table } from '../terminal.ts';
 import { pausesTable, rejectionsTable } from './status.ts';

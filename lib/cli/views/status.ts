@@ -1,4 +1,4 @@
-import type { Page } from '../../contract/history.ts';
+import type { Page } from '../../contract/api/history.ts';
 import type { Pause, RejectedEvent, Status } from '../../store/on-call.ts';
 import { amount, paragraphs, table } from '../terminal.ts';
 import { keysView } from './keys.ts';

@@ -1,4 +1,4 @@
-import type { Attempt } from '../../contract/history.ts';
+import type { Attempt } from '../../contract/api/history.ts';
 import type {
   Evidence,
   KeyStatus,

@@ -1,5 +1,5 @@
-import type * as endpoints from '../../contract/endpoints.ts';
-import type * as history from '../../contract/history.ts';
+import type * as endpoints from '../../contract/api/endpoints.ts';
+import type * as history from '../../contract/api/history.ts';
 
 // The answers' types come from the schemas, whose declarations need zod. The compiler writes an inferred type out in
 // full, so by going through this value the package's declarations need neither. This module is never run.

@@ -1,4 +1,9 @@
-import { type CheckedFunction, DOCTOR_ALIAS, DOCTOR_FUNCTIONS, type SelfCheck } from '../../contract/doctor.ts';
+import {
+  type CheckedFunction,
+  DOCTOR_ALIAS,
+  DOCTOR_FUNCTIONS,
+  type SelfCheck,
+} from '../../contract/operator/doctor.ts';
 import { type Gateway, GatewayProblem, refuseOtherSites } from './gateway.ts';
 
 export type SelfChecks = Record<CheckedFunction, SelfCheck>;

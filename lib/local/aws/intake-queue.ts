@@ -8,7 +8,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import type { SQSRecord } from 'aws-lambda';
 import type { Intake } from '../../api/intake.ts';
-import { INTAKE_LIMITS } from '../../contract/intake.ts';
+import { INTAKE_LIMITS } from '../../contract/settings/intake.ts';
 import type { Log } from '../../runtime/log.ts';
 import { localClientConfig } from './service.ts';
 

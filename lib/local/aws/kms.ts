@@ -1,7 +1,7 @@
 import { createPublicKey, generateKeyPairSync, generateKeySync, type KeyObject, randomUUID, sign } from 'node:crypto';
 import { KMSClient } from '@aws-sdk/client-kms';
 import { z } from 'zod';
-import { KMS_MESSAGE_BYTES } from '../../contract/signing.ts';
+import { KMS_MESSAGE_BYTES } from '../../contract/settings/signing.ts';
 import { seal, sealerOf, unseal } from './kms-ciphertext.ts';
 import {
   AwsError,

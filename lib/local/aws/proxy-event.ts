@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { APIGatewayProxyEvent, Context } from 'aws-lambda';
-import type { ApiRoute } from '../../contract/routes.ts';
+import type { ApiRoute } from '../../contract/api/routes.ts';
 import { LOCAL_ACCOUNT, LOCAL_REGION } from './service.ts';
 
 const STAGE = 'local';

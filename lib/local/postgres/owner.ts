@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { roleName } from '../../contract/roles.ts';
+import { roleName } from '../../contract/settings/roles.ts';
 import { withConnection } from '../../deploy/owner-session.ts';
 import { allRoleNames } from '../../deploy/role-prefix.ts';
 import type { DatabaseLogin, Role } from '../../store/database.ts';

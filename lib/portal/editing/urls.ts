@@ -1,4 +1,4 @@
-import { checkUrlAmong, type UrlVerdict } from '../../contract/url-policy.ts';
+import { checkUrlAmong, type UrlVerdict } from '../../contract/api/url-policy.ts';
 import type { Host } from '../context.ts';
 import { isWord } from '../words/say.ts';
 import type { UrlChoice } from './draft.ts';

@@ -1,4 +1,4 @@
-import { URL_RULES, type UrlRule } from '../../contract/url-policy.ts';
+import { URL_RULES, type UrlRule } from '../../contract/api/url-policy.ts';
 import { DIALOG_WORDS } from './english-dialogs.ts';
 import { PAGE_WORDS } from './english-page.ts';
 

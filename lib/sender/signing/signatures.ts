@@ -1,4 +1,4 @@
-import { KMS_MESSAGE_BYTES } from '../../contract/signing.ts';
+import { KMS_MESSAGE_BYTES } from '../../contract/settings/signing.ts';
 import type { SigningKey } from '../../store/signing-keys.ts';
 import type { Admission, Binding } from '../../store/tick.ts';
 import { type Key, type KeyParts, useKey } from './key.ts';

@@ -1,7 +1,7 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import { DecryptCommand, type KMSClient, SignCommand } from '@aws-sdk/client-kms';
 import { TEST_VECTOR_BODY } from '../../contract/delivery.ts';
-import { WRAPPING_CONTEXT } from '../../contract/signing.ts';
+import { WRAPPING_CONTEXT } from '../../contract/settings/signing.ts';
 import type { SigningKey } from '../../store/signing-keys.ts';
 
 /** Returns the pure Ed25519 signature of the text's UTF-8 bytes, in base64. */

@@ -5,7 +5,7 @@ import { Port } from 'aws-cdk-lib/aws-ec2';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { CfnWebACLAssociation } from 'aws-cdk-lib/aws-wafv2';
 import { Construct } from 'constructs';
-import { API_ROUTES } from '../../contract/routes.ts';
+import { API_ROUTES } from '../../contract/api/routes.ts';
 import { acknowledge } from '../acknowledge.ts';
 import type { Functions } from '../functions.ts';
 import type { PaygateWebhooksProps } from '../props.ts';

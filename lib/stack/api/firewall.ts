@@ -1,6 +1,6 @@
 import { CfnWebACL } from 'aws-cdk-lib/aws-wafv2';
 import type { Construct } from 'constructs';
-import { API_ROUTES } from '../../contract/routes.ts';
+import { API_ROUTES } from '../../contract/api/routes.ts';
 
 // AWS's common rule set is left out, because it refuses bodies over 8 KB and many valid endpoint URLs.
 const RULE_SETS = ['AWSManagedRulesAmazonIpReputationList', 'AWSManagedRulesKnownBadInputsRuleSet'];

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { ResponseType, type RestApi } from 'aws-cdk-lib/aws-apigateway';
-import { PROBLEM_MEDIA_TYPE, PROBLEM_STATUS, type Problem, type ProblemCode } from '../../contract/problems.ts';
+import { PROBLEM_MEDIA_TYPE, PROBLEM_STATUS, type Problem, type ProblemCode } from '../../contract/api/problems.ts';
 
 const NOT_SIGNED = 'The request is not signed by an IAM principal that may publish.';
 

@@ -1,5 +1,5 @@
 import { Token } from 'aws-cdk-lib';
-import { checkUrl } from '../../contract/url-policy.ts';
+import { checkUrl } from '../../contract/api/url-policy.ts';
 
 /** Three companies, each with its own DNS and network, so that no one outage takes all of them away. */
 export const DEFAULT_CONTROL_HOSTS = ['aws.amazon.com', 'www.google.com', 'www.cloudflare.com'];

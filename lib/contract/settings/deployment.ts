@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { eventType } from './fields.ts';
+import { eventType } from '../fields.ts';
 import { rolePrefixSchema } from './roles.ts';
 import { SIGNING_MODES } from './signing.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { API_VERSION, OUTAGES } from './delivery.ts';
-import { count, plainText, utcTime, uuid, version } from './fields.ts';
+import { API_VERSION, OUTAGES } from '../delivery.ts';
+import { count, plainText, utcTime, uuid, version } from '../fields.ts';
 import { checkUrl, MAX_URL_LENGTH } from './url-policy.ts';
 
 const rawUrl = z.string().meta({ maxLength: MAX_URL_LENGTH, description: 'An https URL that meets the URL policy.' });

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { API_VERSION, DELIVERY_HEADERS, EVENT_TYPES, MOST_ATTEMPTS } from './delivery.ts';
-import { eventId, headerKey, ifMatch, uuid } from './fields.ts';
-import { OPERATIONS, REFUSALS, SCHEMAS, type SchemaName } from './openapi-operations.ts';
-import { PROBLEM_MEDIA_TYPE } from './problems.ts';
-import { STEP_UP_ACTIONS } from './request-digest.ts';
-import { API_ROUTES, type RouteName } from './routes.ts';
+import { PROBLEM_MEDIA_TYPE } from '../api/problems.ts';
+import { STEP_UP_ACTIONS } from '../api/request-digest.ts';
+import { API_ROUTES, type RouteName } from '../api/routes.ts';
+import { API_VERSION, DELIVERY_HEADERS, EVENT_TYPES, MOST_ATTEMPTS } from '../delivery.ts';
+import { eventId, headerKey, ifMatch, uuid } from '../fields.ts';
+import { OPERATIONS, REFUSALS, SCHEMAS, type SchemaName } from './operations.ts';
 
 type Fields = Record<string, z.ZodType>;
 

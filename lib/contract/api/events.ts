@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { API_VERSION } from './delivery.ts';
-import { eventId, eventType, sentEventType, utcTime, uuid } from './fields.ts';
+import { API_VERSION } from '../delivery.ts';
+import { eventId, eventType, sentEventType, utcTime, uuid } from '../fields.ts';
 import { MAX_BATCH_EVENTS } from './routes.ts';
 
 const REJECTIONS = ['event_id_conflict', 'event_too_large', 'unsupported_event_type', 'invalid_event'] as const;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { BINDING_STATES, FAILURES, MOST_ATTEMPTS, ROUTES } from './delivery.ts';
+import { BINDING_STATES, FAILURES, MOST_ATTEMPTS, ROUTES } from '../delivery.ts';
+import { count, eventId, rangeBound, sentEventType, utcTime, uuid, version } from '../fields.ts';
 import { routesSchema } from './endpoints.ts';
-import { count, eventId, rangeBound, sentEventType, utcTime, uuid, version } from './fields.ts';
 
 /** Why a delivery ended without being delivered. `resent` means that a resend took over from its waiting retry. */
 export const END_REASONS = [

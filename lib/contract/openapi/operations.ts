@@ -5,8 +5,8 @@ import {
   integrationsSchema,
   receiptSchema,
   webhookStatusSchema,
-} from './endpoints.ts';
-import { batchSchema, deliveredEventSchema, publishResultsSchema } from './events.ts';
+} from '../api/endpoints.ts';
+import { batchSchema, deliveredEventSchema, publishResultsSchema } from '../api/events.ts';
 import {
   deliveriesQuerySchema,
   deliveriesSchema,
@@ -22,10 +22,10 @@ import {
   revisionsSchema,
   testReceiptSchema,
   testRequestSchema,
-} from './history.ts';
-import { keysetSchema } from './keyset.ts';
-import { problemSchema } from './problems.ts';
-import type { RouteName } from './routes.ts';
+} from '../api/history.ts';
+import { keysetSchema } from '../api/keyset.ts';
+import { problemSchema } from '../api/problems.ts';
+import type { RouteName } from '../api/routes.ts';
 
 /** The schemas that the OpenAPI document names. */
 export const SCHEMAS = {
