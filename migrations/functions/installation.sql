@@ -98,11 +98,6 @@ begin
   update webhooks.installation set signing = p_mode, wrapping_key_arn = p_wrapping_key_arn;
 end $$;
 
--- A deploy that changes the SQL holds this advisory lock alone, from before it waits for senders until it commits.
-create or replace function webhooks.deploy_lock() returns bigint language sql immutable as $$
-  select hashtextextended('webhooks.deploy', 0)
-$$;
-
 -- Whether a scheduler or sender that was built with this SQL may take work. The caller holds the deploy's lock in
 -- shared mode until it commits, so a deploy sees all the work that was begun after a true answer.
 create or replace function webhooks.schema_fits(p_fingerprint text) returns boolean language plpgsql as $$

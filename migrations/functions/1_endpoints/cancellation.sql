@@ -1,5 +1,13 @@
 -- Cancelling bindings: a few of them one by one, or all of an endpoint's at once, to be moved to history later.
 
+-- Whether an open binding has been cancelled, and only waits to be moved to history. A query that needs a range of the
+-- index reads the ids up to `cancelled_through`, which `cancel_open_bindings` sets with the generation. A tick compares
+-- with the generations that it got as it locked the endpoints, and so needs no look-up for each binding.
+create or replace function webhooks.is_cancelled(p_binding webhooks.open_bindings, p_endpoint webhooks.endpoints)
+returns boolean language sql immutable as $$
+  select p_binding.generation <> p_endpoint.generation
+$$;
+
 -- Finds the revision that cancelled whatever bindings of this version were still open.
 create or replace function webhooks.cancellation_after(p_endpoint_key integer, p_version integer)
 returns table (cancelled_at timestamptz, reason text) language sql stable as $$

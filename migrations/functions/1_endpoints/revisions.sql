@@ -45,3 +45,18 @@ returns json language sql stable as $$
     'imported', p_revision.imported, 'actor', p_revision.actor, 'reason_code', p_revision.reason_code,
     'correlation_id', p_revision.correlation_id, 'created_at', webhooks.rfc3339(p_revision.created_at))
 $$;
+
+-- Null for an unknown endpoint.
+create or replace function webhooks.list_revisions(
+  p_scope_id uuid, p_webhook_id uuid, p_cursor bigint, p_limit integer, p_since timestamptz default null,
+  p_until timestamptz default null
+) returns json language sql stable as $$
+  select webhooks.page(array(
+    select webhooks.public_revision(r) from webhooks.revisions r
+    where r.endpoint_key = e.key and r.version < coalesce(p_cursor, e.version + 1)
+      and webhooks.is_within(r.created_at, p_since, p_until)
+    order by r.version desc limit p_limit + 1), p_limit, 'version')
+  from webhooks.endpoints e where e.scope_id = p_scope_id and e.id = p_webhook_id
+$$;
+
+call webhooks.expose('list_revisions', 'read_api');

@@ -1,33 +1,5 @@
 -- Making bindings: one for each event and each endpoint that was enabled when the event was published.
 
-create or replace function webhooks.retain(p_seqs bigint[], p_since timestamptz) returns void language plpgsql as $$
-begin
-  insert into retention_queue (since, seqs)
-  select p_since, p_seqs[first:first + 499] from generate_series(1, cardinality(p_seqs), 500) as first;
-end $$;
-
--- Whether an open binding has been cancelled, and only waits to be moved to history. A query that needs a range of the
--- index reads the ids up to `cancelled_through`, which `cancel_open_bindings` sets with the generation. A tick compares
--- with the generations that it got as it locked the endpoints, and so needs no look-up for each binding.
-create or replace function webhooks.is_cancelled(p_binding webhooks.open_bindings, p_endpoint webhooks.endpoints)
-returns boolean language sql immutable as $$
-  select p_binding.generation <> p_endpoint.generation
-$$;
-
--- Every binding of an event. One that has been cancelled shows as cancelled even before it is moved to history.
-create or replace function webhooks.bindings_of(p_event_seq bigint)
-returns table (endpoint_key integer, id bigint, event_seq bigint, state text, due_at timestamptz, reason text)
-language sql stable as $$
-  (select b.endpoint_key, b.id, b.event_seq, case when is_cancelled then 'cancelled' else 'pending' end,
-          case when not is_cancelled then b.due_at end, null
-   from webhooks.open_bindings b,
-     lateral (select webhooks.is_cancelled(b, e) from webhooks.endpoints e where key = b.endpoint_key offset 0) own
-   where b.event_seq = p_event_seq offset 0)
-  union all
-  (select endpoint_key, id, event_seq, state::text, null, reason
-   from webhooks.ended_bindings where event_seq = p_event_seq offset 0)
-$$;
-
 create or replace function webhooks.route_of(p_event_type text) returns webhooks.route language sql stable as $$
   select split_part(p_event_type, '.', 1)::webhooks.route
 $$;

@@ -5,16 +5,6 @@ create or replace function webhooks.retry_delay(p_failed integer) returns interv
   select ('{10,60,300,1800,7200,21600,43200,86400,86400,86400}'::integer[])[p_failed] * interval '1 second'
 $$;
 
--- Whatever changes bindings calls this first. It returns the endpoints' generations: a binding of any other generation
--- has been cancelled.
-create or replace function webhooks.lock_endpoints(p_keys integer[]) returns bigint[] language plpgsql as $$
-begin
-  if p_keys is null then
-    return null;
-  end if;
-  return array(select generation from endpoints where key = any(p_keys) order by key for no key update);
-end $$;
-
 -- Writes attempts to history, and ends or reschedules their bindings. An attempt that is already recorded changes
 -- nothing, so a report can be repeated. If its binding has been cancelled, the attempt is recorded and the binding
 -- stays cancelled. Ages and durations are in milliseconds. Ages count back from `p_now`, and retry delays run from it.

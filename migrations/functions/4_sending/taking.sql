@@ -1,16 +1,5 @@
 -- How a sender gets bindings, and the fence that each request must pass.
 
--- Returns the generations of those of these endpoints that the sender may send to: it leases their scope, and they are
--- not paused.
-create or replace function webhooks.sendable_generations(p_sender_key bigint, p_endpoint_keys integer[])
-returns bigint[] language plpgsql as $$
-begin
-  return array(
-    select generation from endpoints e
-    where key = any(p_endpoint_keys) and p_sender_key = (select sender_key from leases where scope_id = e.scope_id)
-      and e.paused_at is null and not exists (select from pauses where scope_id = e.scope_id offset 0));
-end $$;
-
 -- What stays the same for a route throughout a generation, and its window as the last sender left it.
 create or replace function webhooks.route_details(p_endpoint_key integer, p_route webhooks.route)
 returns json language plpgsql as $$

@@ -120,24 +120,5 @@ begin
     from senders s where state = 'running' and not is_probe and key <> p_sender.key);
 end $$;
 
--- Notes that these endpoints' due bindings are waiting for their own servers. These locks are taken out of order, so
--- this waits for none, and comes after every step of a tick that can wait. The sender soon names a skipped one again.
-create or replace function webhooks.note_limited(p_endpoint_keys integer[]) returns void language plpgsql as $$
-declare
-  v_now timestamptz := clock();
-begin
-  update endpoints set limited_at = v_now where key = any(array(
-    select key from endpoints
-    where key = any(p_endpoint_keys) and (limited_at is null or seconds_apart(limited_at, v_now) >= 5)
-    for no key update skip locked));
-end $$;
-
--- Whether the endpoint's due bindings are late because of its own server, and not because of us. A sender's word holds
--- for 30 seconds, which covers the last request of a backlog, and a hand-over.
-create or replace function webhooks.is_limited(p_endpoint webhooks.endpoints, p_now timestamptz)
-returns boolean language sql stable as $$
-  select coalesce(webhooks.seconds_apart(p_endpoint.limited_at, p_now) < 30, false)
-$$;
-
 call webhooks.expose('admit_sender', 'sender');
 call webhooks.expose('tick', 'sender');

@@ -161,12 +161,6 @@ begin
     limit p_most;
 end $$;
 
--- A null bound is no bound, and `p_until` is exclusive.
-create or replace function webhooks.period_of(p_since timestamptz, p_until timestamptz)
-returns tstzrange language sql immutable as $$
-  select tstzrange(coalesce(p_since, '-infinity'), coalesce(p_until, 'infinity'))
-$$;
-
 -- The parts of what is owed that a resend of this kind takes.
 create or replace function webhooks.parts_of(p_kind text, p_include_pending boolean)
 returns text[] language sql immutable as $$

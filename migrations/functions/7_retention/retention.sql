@@ -1,10 +1,11 @@
 -- The only delete of history. An event goes, with its bindings, attempts and signatures, once the retention period
 -- has passed since it was bound and since its last binding ended.
 
--- Resends take this lock shared and retention takes it exclusively, so no event is deleted while it is being resent.
-create or replace function webhooks.retention_lock() returns bigint language sql immutable as $$
-  select hashtextextended('webhooks.retention', 0)
-$$;
+create or replace function webhooks.retain(p_seqs bigint[], p_since timestamptz) returns void language plpgsql as $$
+begin
+  insert into retention_queue (since, seqs)
+  select p_since, p_seqs[first:first + 499] from generate_series(1, cardinality(p_seqs), 500) as first;
+end $$;
 
 create or replace function webhooks.delete_events(p_seqs bigint[]) returns void language plpgsql as $$
 declare

@@ -1,12 +1,6 @@
 -- Readiness is evidence that expires. The back-office's health and the fence both ask `sender_outage`, so while a
 -- merchant reads `unavailable`, nothing is sent.
 
--- The difference has no sign, so that evidence from before the clock was set back expires too.
-create or replace function webhooks.seconds_apart(p_one timestamptz, p_other timestamptz)
-returns float8 language sql stable as $$
-  select abs(date_part('epoch', p_one) - date_part('epoch', p_other))
-$$;
-
 create or replace function webhooks.stale_evidence() returns text[] language plpgsql as $$
 declare
   v_now timestamptz := clock();
@@ -38,10 +32,6 @@ begin
       then 'dns_policy_unavailable'
   end;
 end $$;
-
-create or replace function webhooks.is_paused(p_endpoint webhooks.endpoints) returns boolean language sql stable as $$
-  select p_endpoint.paused_at is not null or exists (select from webhooks.pauses where scope_id = p_endpoint.scope_id)
-$$;
 
 -- Callers confirm evidence far more often than it needs. So the write is skipped if the row is under a second old, or
 -- if another caller is writing it.

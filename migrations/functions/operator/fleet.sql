@@ -80,19 +80,5 @@ begin
     from (select scope_id from publishing where scope_id is not null limit p_limit) page);
 end $$;
 
--- An operator's test event. It shares the merchant's allowance of tests, and answers like `send_test`.
-create or replace function webhooks.send_operator_test(p_scope_id uuid, p_webhook_id uuid, p_route text, p_act json)
-returns json language plpgsql as $$
-declare
-  v_answer json := coalesce(unknown_target(p_scope_id, p_webhook_id), send_test(p_scope_id, p_webhook_id, p_route));
-begin
-  if v_answer ->> 'event_id' is not null then
-    perform record_act('test', p_scope_id, p_act, jsonb_build_object(
-      'webhook_id', p_webhook_id, 'route', p_route, 'event_id', v_answer -> 'event_id'));
-  end if;
-  return v_answer;
-end $$;
-
 call webhooks.expose('list_scopes', 'operator');
 call webhooks.expose('list_scopes_without_endpoint', 'operator');
-call webhooks.expose('send_operator_test', 'operator');

@@ -1,10 +1,8 @@
 -- An operator's pauses: of one endpoint, of one scope or, with a null scope, of all. Events still bind during one, and
 -- no attempt is spent. Each pause is lifted on its own, so resuming all leaves a paused scope paused.
 
--- Every tick holds this advisory lock in shared mode, and a pause or a resume holds it alone. So no fence commits after
--- a pause has returned, and no tick discards a wake-up as paused once a resume has counted on it.
-create or replace function webhooks.pause_lock() returns bigint language sql immutable as $$
-  select hashtextextended('webhooks.pause', 0)
+create or replace function webhooks.is_paused(p_endpoint webhooks.endpoints) returns boolean language sql stable as $$
+  select p_endpoint.paused_at is not null or exists (select from webhooks.pauses where scope_id = p_endpoint.scope_id)
 $$;
 
 create or replace function webhooks.all_pauses()

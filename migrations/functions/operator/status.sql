@@ -1,4 +1,4 @@
--- What the person on call reads: the service as a whole, one scope, and rejected events.
+-- What the person on call reads: the service as a whole, and one scope.
 
 -- The figures behind the alarms. The oldest due binding leaves out what is paused or waits for its own server.
 create or replace function webhooks.read_gauges() returns json language plpgsql as $$
@@ -28,16 +28,6 @@ begin
         select created_at from notices order by key limit 1)))))
     from endpoints e);
 end $$;
-
--- It gives the size of the event's data, and never the data.
-create or replace function webhooks.rejection_json(p_rejected webhooks.rejected_events)
-returns json language sql stable as $$
-  select json_build_object(
-    'number', p_rejected.key::text, 'scope_id', p_rejected.scope_id, 'id', p_rejected.id, 'type', p_rejected.type,
-    'code', p_rejected.code, 'detail', p_rejected.detail, 'data_bytes', octet_length(p_rejected.data),
-    'message_id', p_rejected.message_id, 'source', p_rejected.source,
-    'rejected_at', webhooks.rfc3339(p_rejected.rejected_at))
-$$;
 
 create or replace function webhooks.read_status() returns json language sql as $$
   select json_build_object(
@@ -92,22 +82,6 @@ begin
       order by key desc limit 5)));
 end $$;
 
--- Newest first. A null scope means all.
-create or replace function webhooks.list_rejections(p_scope_id uuid, p_cursor bigint, p_limit integer)
-returns json language plpgsql as $$
-declare
-  v_items json[] := array(
-    select rejection_json(r) from rejected_events r
-    where key < coalesce(p_cursor, 9223372036854775807) and (p_scope_id is null or lower(scope_id) = p_scope_id::text)
-    order by key desc limit p_limit + 1);
-begin
-  -- A scope may be known only from its rejected events.
-  return coalesce(
-    case when cardinality(v_items) = 0 and p_cursor is null then unknown_target(p_scope_id, null) end,
-    page(v_items, p_limit, 'number'));
-end $$;
-
 call webhooks.expose('read_gauges', 'scheduler');
 call webhooks.expose('read_status', 'operator');
 call webhooks.expose('read_scope', 'operator');
-call webhooks.expose('list_rejections', 'operator');
