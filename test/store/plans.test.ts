@@ -132,7 +132,7 @@ test("with 50,000 scopes due, a tick's cost follows what it takes, and its own s
   }
 });
 
-test('a backlog in one lane costs the reads of the other nothing', async ({ driver }) => {
+test.for([false, true])('a backlog in one lane costs the other nothing (repeats: %s)', async (isRepeat, { driver }) => {
   await driver.create();
   await driver.publish('waiting');
   await driver.bind();
@@ -143,17 +143,16 @@ test('a backlog in one lane costs the reads of the other nothing', async ({ driv
     await driver.offer(),
   );
   const [lane] = (await sender.tick()).wakeUps;
+  // The backlog is inserted into its lane. Rows that were moved there would stay readable in this one for as long as
+  // another test has a transaction open.
+  await driver.sql('update webhooks.open_bindings set is_resend = $1', isRepeat);
   await driver.sql(`
     insert into webhooks.open_bindings (id, event_seq, generation, due_at, endpoint_key, version, route, is_resend)
-    select -n, event_seq, generation, due_at - interval '1 hour', endpoint_key, version, route, false
+    select -n, event_seq, generation, due_at - interval '1 hour', endpoint_key, version, route, not is_resend
     from webhooks.open_bindings, generate_series(1, 20000) n`);
 
-  for (const isRepeat of [false, true]) {
-    await driver.sql('update webhooks.open_bindings set is_resend = (id < 0) <> $1', isRepeat);
-    await driver.sql('reindex index webhooks.open_bindings_due');
-    const wants = [{ ...lane, isRepeat, after: { dueAt: 0, id: 0 }, limit: 9, needsDetails: false }];
-    const { taken } = await sender.tick({ wants, mostBytes: 1e9 });
-    expect(taken).toMatchObject([{ bindings: [{ id: 1 }], isExhausted: true }]);
-    expect(reads).toBeLessThan(100);
-  }
+  const wants = [{ ...lane, isRepeat, after: { dueAt: 0, id: 0 }, limit: 9, needsDetails: false }];
+  const { taken } = await sender.tick({ wants, mostBytes: 1e9 });
+  expect(taken).toMatchObject([{ bindings: [{ id: 1 }], isExhausted: true }]);
+  expect(reads).toBeLessThan(100);
 });
