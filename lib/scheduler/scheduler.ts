@@ -9,7 +9,7 @@ import { enqueue, type QueueDependencies } from './queue.ts';
 // A run stops this long before Lambda's timeout, which is enough even if every call of its last round times out.
 const STOP_MARGIN_MS = 30_000;
 // A round has a fixed cost, so even under load it waits for some events to gather.
-const ROUND_MS = { afterWork: 40, idle: 50 };
+const ROUND_MS = { afterWork: 20, idle: 50 };
 const HEARTBEAT_MS = 500;
 const CHORE_MS = 500;
 const SEQUENCES_MS = 2_000;

@@ -100,6 +100,7 @@ export class Route {
     const isRefusal = REFUSALS.has(status ?? failure);
     // If a later request was answered while this one hung, the event is at fault and the server is not overloaded.
     if (failure === 'timeout' && this.#lastGood.since > request.since) return;
+    const wasDown = lane.window.isDown || host.window.isDown || this.#failing(now) !== undefined;
     this.#failingSince = isRefusal ? (this.#failingSince ?? now - outcome.durationMs) : null;
     if (status === 429 || status === 503)
       this.#restUntil = Math.max(this.#restUntil, now + Math.min(retryAfterMs, LONGEST_REST_MS));
@@ -107,7 +108,7 @@ export class Route {
     if (failure === null) {
       const ms = now - request.since;
       if (request.since >= this.#lastGood.since) this.#lastGood = { since: request.since, ms };
-      if (lane.window.isDown) for (const { window } of [...this.lanes, host]) window.restart();
+      if (wasDown) for (const { window } of [...this.lanes, host]) window.restart();
       lane.window.answered(request.starts.inLane, ms, lane.written + 1);
       host.answered(request, request.starts.atHost, now);
     } else if (isRefusal) {

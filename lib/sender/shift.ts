@@ -12,8 +12,8 @@ import { Workload } from './workload.ts';
 
 // The last attempt must end, and its result must outlast a database failover of two minutes.
 const WIND_DOWN_MS: number = ATTEMPT_DEADLINE_MS + 135_000;
-// The sender stops taking new scopes this long before it winds down, which makes the scheduler start its successor.
-const NOTICE_MS = 5_000;
+// For this long before it winds down, the sender sheds scopes to its successor, which then needs few handshakes at once.
+const NOTICE_MS = 8_000;
 const LAST_MOMENT_MS = 2_000;
 // No request waits for a result to be recorded, and recording costs much less in bulk, so it goes with the upkeep.
 const UPKEEP_MS = 250;
@@ -81,13 +81,13 @@ export class Shift {
     const release = work.scopes.release();
     const isLast = this.#isLeaving && work.running === 0;
     const isUpkeep = isLooking && now - this.#upkeepAt > UPKEEP_MS;
-    const { running, bytes } = work;
-    const stance = stanceAt({ running, bytes, sockets: connector.sockets, cpuShare: cpu.share });
+    const isEnding = this.#isLeaving || remainingMs() < WIND_DOWN_MS + NOTICE_MS;
+    const stance = isEnding ? 'sheds' : stanceAt(connector.sockets, work.bytes, cpu.share);
 
     const answer = await ticks.call(
       {
         kids: signatures.kids,
-        isOpen: stance === 'takes' && !this.#isLeaving && remainingMs() > WIND_DOWN_MS + NOTICE_MS,
+        isOpen: stance === 'takes',
         isLast,
         skipsWakeUps: !isLooking,
         ...(isUpkeep && { oldestUnsettled: ticks.oldestUnsettled, limitedEndpoints: work.limitedEndpoints(now) }),

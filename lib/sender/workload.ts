@@ -46,12 +46,9 @@ export class Workload {
   wants(now: number): Map<Lane, Want> {
     const bytesByScope = new Map<Scope, number>();
     this.bytes = 0;
-    for (const [lane, { scope, route }] of this.#active) {
+    for (const [lane, { scope }] of this.#active) {
       if (scope.isLeaving) lane.giveBackWaiting();
-      if (scope.isLeaving ? lane.bytes === 0 : !lane.hasWork) {
-        this.#active.delete(lane);
-        route.host?.lanes.delete(lane);
-      }
+      if (scope.isLeaving ? lane.bytes === 0 : !lane.hasWork) this.#active.delete(lane);
       scope.lastActiveAt = now;
       bytesByScope.set(scope, (bytesByScope.get(scope) ?? 0) + lane.bytes);
       this.bytes += lane.bytes;

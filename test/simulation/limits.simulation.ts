@@ -71,3 +71,16 @@ test('when a tick cannot read for every lane, it reads for those that are furthe
   work.receive(new Map(), { wakeUps }, 0);
   expect([...work.wants(0).values()].map(({ endpointKey }) => endpointKey)).toEqual([10, 20, 30]);
 });
+
+test('a hand-over of 300 scopes is spread out, so that their handshakes hold up no event for long', () =>
+  play({
+    seconds: 20,
+    lifeSeconds: 166,
+    merchants: 300,
+    server: takes(20),
+    traffic: [{ perSecond: 1 }],
+    costs: { handshakeMs: 5 },
+    settled: 7,
+    atMost: { longestWait: 0.5 },
+    service: { atLeast: { senders: 2 } },
+  }));

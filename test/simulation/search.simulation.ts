@@ -49,7 +49,7 @@ function mixed(seed) {
 }
 
 // Longer searches found that these need a rule which no other scenario does.
-const TELLING_SEEDS = [104, 125, 378];
+const TELLING_SEEDS = [104, 125, 238, 328, 378];
 
 for (const seed of new Set([...Array.from({ length: SEEDS }, (_, index) => FIRST_SEED + index), ...TELLING_SEEDS])) {
   const scenario = mixed(seed);

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { CPU_MEMORY_MS, HANDSHAKES } from './limits.ts';
+import { CPU, HANDSHAKES } from './limits.ts';
 
 /** How busy the process is. There is one for all invocations, since the local stack runs several in one process. */
 class Cpu {
@@ -28,10 +28,10 @@ class Cpu {
   #sample(): void {
     const at = performance.now();
     const ms = at - this.#last.at;
-    if (ms < HANDSHAKES.costMs) return;
+    if (ms < CPU.sampleMs) return;
     const { user, system } = process.cpuUsage();
     const [usedMs, idleMs] = [(user + system) / 1_000, performance.eventLoopUtilization().idle];
-    this.#usedShare += ((usedMs - this.#last.usedMs) / ms - this.#usedShare) * Math.min(1, ms / CPU_MEMORY_MS);
+    this.#usedShare += ((usedMs - this.#last.usedMs) / ms - this.#usedShare) * Math.min(1, ms / CPU.memoryMs);
     const earnedMs = Math.max(idleMs - this.#last.idleMs, ms * HANDSHAKES.leastShare);
     this.#savedMs = Math.min(this.#savedMs + earnedMs, HANDSHAKES.mostSavedMs);
     this.#last = { at, usedMs, idleMs };

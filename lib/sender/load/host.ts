@@ -5,7 +5,7 @@ type Request = { since: number };
 
 /** One window over all the lanes that lead to a host, since they may share one server and its limit. */
 export class Host {
-  /** The lanes that have work for it. A lane that is alone needs only its own window. */
+  /** The lanes that have had work for it. Until there are two, a lane needs only its own window. */
   readonly lanes = new Set<object>();
   window: Window = new Window(MOST_RUNNING);
   readonly #paths = new Set<string>();

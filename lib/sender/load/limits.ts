@@ -24,6 +24,8 @@ export const HABIT = {
   /** What is forgiven at once, and what can be saved up, as chance brings refusals in bunches. */
   firstForgiven: 5,
   mostForgiven: 20,
+  /** The odds that are assumed after an outage, when the window is too small to learn them soon. */
+  afterOutage: 0.15,
 };
 
 // A route.
@@ -66,8 +68,8 @@ export const MOST_A_TICK: { mostRows: number; mostBytes: number } = { mostRows: 
 export const LOAD = { takesBelow: 0.7, shedsAbove: 0.9 };
 /** The share of its scopes that a sender sheds at each upkeep. It is small because each one needs new connections. */
 export const SHED_SHARE = 0.05;
-/** The CPU's load is averaged over this long, so that a short rush calls for no other sender. */
-export const CPU_MEMORY_MS = 2_000;
+/** Asking for the CPU's time is itself costly. The load is an average, so that a short rush calls for no other sender. */
+export const CPU = { sampleMs: 25, memoryMs: 2_000 };
 /** What a handshake costs, the share of a busy process's time that they may have, and how much of that can be saved up. */
 export const HANDSHAKES = { costMs: 3, leastShare: 0.1, mostSavedMs: 100 };
 export const POOL = {

@@ -51,9 +51,10 @@ export class Window {
     return { size: this.size, isAlone: running === 0 };
   }
 
-  /** For a server that is back from an outage. */
+  /** For a server that is back from an outage, which also wiped out what was known of its habit. */
   restart(): void {
-    [this.size, this.growth, this.habit.forgiven] = [Math.max(this.size, 1), 1, HABIT.firstForgiven];
+    [this.size, this.growth] = [Math.max(this.size, 1), 1];
+    Object.assign(this.habit, { odds: HABIT.afterOutage, forgiven: HABIT.firstForgiven });
   }
 
   /** A good answer came `ms` after the write, to one of `atOnce` requests that the server had. */

@@ -30,7 +30,7 @@ export class Connector {
     this.#pool = new ConnectionPool(network, (lookedUpAt) => wayOut.prove(lookedUpAt));
   }
 
-  get sockets(): number {
+  get sockets(): ConnectionPool['sockets'] {
     return this.#pool.sockets;
   }
 

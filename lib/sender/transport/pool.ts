@@ -1,5 +1,6 @@
 import { cpu } from '../load/cpu.ts';
 import { MOST_SOCKETS, overdueAfter, POOL } from '../load/limits.ts';
+import type { SocketUse } from '../load/load.ts';
 import type { CheckedAddresses } from './address-policy.ts';
 import { Connection } from './connection.ts';
 import { dialTls } from './dial.ts';
@@ -61,8 +62,9 @@ export class ConnectionPool {
     this.#onHandshake = onHandshake;
   }
 
-  get sockets(): number {
-    return MOST_SOCKETS - this.#sockets.room;
+  get sockets(): SocketUse {
+    const open = MOST_SOCKETS - this.#sockets.room;
+    return { open, inUse: open - this.#idle.size };
   }
 
   /** An idle connection is used only while its address is still among the checked ones. */

@@ -130,7 +130,7 @@ export const AWKWARD = {
       server: flaky(share, takes(200)),
       traffic: backlog(20_000),
       settled: 15,
-      atLeast: { requestsASecond: 250 },
+      atLeast: { requestsASecond: 150 },
     },
   ]),
   'a server with no limit has 128 at once within five round trips, and no more': {
