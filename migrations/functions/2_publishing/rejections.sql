@@ -1,9 +1,10 @@
 -- Events that publishing does not accept: what the ledger is told, and what the operator can read later.
 
 -- Keeps a rejected event for the operator, and leaves the detail where the caller can read it until its transaction
--- ends.
+-- ends. The detail has a default because a ledger's call that began in 0.1.0's `publish`, just before an upgrade,
+-- passes none, and an error would abort its payment.
 create or replace function webhooks.reject_event(
-  p_code text, p_scope_id text, p_id text, p_type text, p_data text, p_detail text
+  p_code text, p_scope_id text, p_id text, p_type text, p_data text, p_detail text default null
 ) returns text language plpgsql as $$
 begin
   -- The second try is for a sequence that was behind the stored rows.
