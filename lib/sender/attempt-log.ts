@@ -7,7 +7,7 @@ const ENVELOPE = /"type":"([^"]+)".*?"created_at":"([^"]+)"/;
 
 /** One line for each attempt and each deferral. The platform's metrics are made from them. */
 export function logOutcome(log: Log, to: Destination, binding: Binding, outcome: Outcome): void {
-  if (outcome === 'refused') return;
+  if (outcome === 'withheld') return;
   if (typeof outcome === 'string') {
     log.warn({ scope_id: to.scopeId, event_id: binding.eventId, cause: outcome, count: 1 }, 'deferred');
     return;

@@ -10,8 +10,8 @@ const SUCCESS = new Set([200, 201, 202, 204]);
 
 /** The fault of ours for which a binding is put back. */
 export type Deferral = 'signing' | 'way_out' | 'no_connection' | 'database' | 'slow_database' | 'error';
-/** Only a result is recorded and spends an attempt. `refused` means that the binding is not ours to send now. */
-export type Outcome = (AttemptResult & { retryAfterMs?: number }) | Deferral | 'refused';
+/** Only a result is recorded and spends an attempt. `withheld` means that the binding is not ours to send now. */
+export type Outcome = (AttemptResult & { retryAfterMs?: number }) | Deferral | 'withheld';
 
 /** An attempt on its way. */
 export interface Request {
@@ -26,7 +26,7 @@ export interface AttemptParts {
   signatures: Signatures;
   connector: Connector;
   /** The database's last word before a request is written. */
-  fence(): Promise<'begun' | 'refused' | Deferral>;
+  fence(): Promise<'begun' | 'withheld' | Deferral>;
 }
 
 /** Where a route's bindings go. */

@@ -92,7 +92,7 @@ export class Route {
       // What waits behind it would most likely meet the same end, so the database is asked again what is to be sent.
       lane.giveBack(request.binding);
       lane.giveBackWaiting();
-      if (outcome !== 'refused') this.#deferredUntil = now + DEFERRAL_REST_MS;
+      if (outcome !== 'withheld') this.#deferredUntil = now + DEFERRAL_REST_MS;
       return;
     }
 

@@ -44,7 +44,7 @@ export class Shift {
     this.#work = new Workload({
       log,
       attempt(request, to, scope) {
-        const fence: AttemptParts['fence'] = async () => (scope.isLeaving ? 'refused' : ticks.fence(request.binding));
+        const fence: AttemptParts['fence'] = async () => (scope.isLeaving ? 'withheld' : ticks.fence(request.binding));
         return attempt({ signatures, connector, fence }, to, request);
       },
       onEnd: ({ binding }, ended) => (ended ? ticks.ended.push(ended) : ticks.settle(binding)),

@@ -74,7 +74,7 @@ export class Ticks {
       for (const { binding, answer: give } of fences) {
         const isBegun = answer.begun.has(binding);
         if (isBegun && !this.#begunIn.has(binding)) this.#begunIn.set(binding, number);
-        give(isBegun ? permission : 'refused');
+        give(isBegun ? permission : 'withheld');
       }
       return answer;
     } catch (error) {

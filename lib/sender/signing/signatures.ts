@@ -41,19 +41,19 @@ export class Signatures {
 
   /**
    * When the main key cannot sign, the binding is deferred and its route rests. When only the key for large bodies
-   * cannot, the binding is postponed in the database and `refused`, and its route goes on with the others.
+   * cannot, the binding is postponed in the database and `withheld`, and its route goes on with the others.
    */
   async of(
     binding: Binding,
     { scopeId, isShared }: { scopeId: string; isShared: boolean },
-  ): Promise<Signature | 'signing' | 'refused'> {
+  ): Promise<Signature | 'signing' | 'withheld'> {
     const needsOtherKey = this.#largeKey !== this.#mainKey && Buffer.byteLength(binding.body) > KMS_MESSAGE_BYTES;
     const key = needsOtherKey ? this.#largeKey : this.#mainKey;
     if (key !== null) {
       const value = await (isShared ? this.#signOnce(key, binding, scopeId) : key.sign(binding, scopeId));
       if (value !== null) return { kid: key.kid, value };
     }
-    return needsOtherKey && (await this.#postpone(binding)) ? 'refused' : 'signing';
+    return needsOtherKey && (await this.#postpone(binding)) ? 'withheld' : 'signing';
   }
 
   /** The signature will be needed again. A wrapped key's is cheaper to make again than to store. */
