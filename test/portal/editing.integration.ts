@@ -262,10 +262,11 @@ test('a hanging save can be left, and is not said to be cancelled', async () => 
   await page.getByLabel('Label').fill('Renamed');
   await confirm(page, 'Save');
   await see(page, 'can no longer be cancelled');
+  await hanging.arrived();
   await screenshot(page, 'sending');
   await press(page, 'Stop waiting');
   await see(page, 'It may still go through');
-  await hanging.release();
+  await hanging.lose();
   await confirm(page, 'Save');
   await see(page, 'Saved as version 2');
 });

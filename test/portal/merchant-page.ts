@@ -128,6 +128,11 @@ export async function holdBack(page, matches) {
   );
   return {
     arrived: () => expect.poll(() => held.length).toBeGreaterThan(0),
+    /** Lets later requests through, and loses those that it holds. */
+    lose() {
+      isHolding = false;
+      return Promise.all(held.map((route) => route.abort()));
+    },
     release() {
       isHolding = false;
       return Promise.all(held.map((route) => route.fallback()));
