@@ -82,7 +82,7 @@ export class Shift {
     const isLast = this.#isLeaving && work.running === 0;
     const isUpkeep = isLooking && now - this.#upkeepAt > UPKEEP_MS;
     const isEnding = this.#isLeaving || remainingMs() < WIND_DOWN_MS + NOTICE_MS;
-    const stance = isEnding ? 'sheds' : stanceAt(connector.sockets, work.bytes, cpu.share);
+    const stance = isEnding ? 'sheds' : stanceAt(work, connector.sockets, cpu.share);
 
     const answer = await ticks.call(
       {

@@ -1,11 +1,12 @@
 import { LOAD, MOST_BYTES, MOST_RUNNING, MOST_SOCKETS } from './limits.ts';
 
-export type SocketUse = { open: number; inUse: number };
+type InHand = { running: number; bytes: number };
 
 /** What a sender does about scopes, from the share that it uses of whatever it is shortest of. */
-export function stanceAt({ open, inUse }: SocketUse, bytes: number, cpuShare: number): 'takes' | 'keeps' | 'sheds' {
-  // Shedding a scope does not close its idle connections, so those alone never make a sender shed.
-  const load = Math.max(inUse / MOST_RUNNING, (open / MOST_SOCKETS) * LOAD.shedsAbove, bytes / MOST_BYTES, cpuShare);
+export function stanceAt({ running, bytes }: InHand, sockets: number, cpuShare: number): 'takes' | 'keeps' | 'sheds' {
+  // Shedding a scope does not close its idle connections, so open sockets alone never make a sender shed.
+  const socketShare = (sockets / MOST_SOCKETS) * LOAD.shedsAbove;
+  const load = Math.max(running / MOST_RUNNING, bytes / MOST_BYTES, socketShare, cpuShare);
   if (load < LOAD.takesBelow) return 'takes';
   return load > LOAD.shedsAbove ? 'sheds' : 'keeps';
 }

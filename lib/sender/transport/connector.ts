@@ -30,7 +30,7 @@ export class Connector {
     this.#pool = new ConnectionPool(network, (lookedUpAt) => wayOut.prove(lookedUpAt));
   }
 
-  get sockets(): ConnectionPool['sockets'] {
+  get sockets(): number {
     return this.#pool.sockets;
   }
 

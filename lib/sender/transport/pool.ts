@@ -1,6 +1,5 @@
 import { cpu } from '../load/cpu.ts';
 import { MOST_SOCKETS, overdueAfter, POOL } from '../load/limits.ts';
-import type { SocketUse } from '../load/load.ts';
 import type { CheckedAddresses } from './address-policy.ts';
 import { Connection } from './connection.ts';
 import { dialTls } from './dial.ts';
@@ -62,9 +61,8 @@ export class ConnectionPool {
     this.#onHandshake = onHandshake;
   }
 
-  get sockets(): SocketUse {
-    const open = MOST_SOCKETS - this.#sockets.room;
-    return { open, inUse: open - this.#idle.size };
+  get sockets(): number {
+    return MOST_SOCKETS - this.#sockets.room;
   }
 
   /** An idle connection is used only while its address is still among the checked ones. */
