@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Workload } from '../../lib/sender/workload.ts';
 import { playToRoutes } from './routes-alone.ts';
 import { expectGroups } from './scenario.ts';
-import { during, limitedTo, takes } from './servers.ts';
+import { during, far, limitedTo, ratedAt, takes } from './servers.ts';
 import { play } from './service.ts';
 
 test('a hand-over sends no second window of requests to a server that still has the first', () =>
@@ -84,3 +84,16 @@ test('a hand-over of 300 scopes is spread out, so that their handshakes hold up 
     atMost: { longestWait: 0.5 },
     service: { atLeast: { senders: 2 } },
   }));
+
+test("senders that share KMS's quota do not take each other's load for its habit", async () => {
+  const scenario = {
+    seconds: 20,
+    kms: far(10, ratedAt(200, 200)),
+    merchants: 150,
+    server: takes(20),
+    traffic: [{ count: 30, at: 2 }],
+  };
+  const { seen, groups } = await play({ ...scenario, service: { atLeast: { senders: 2 } } });
+  const throttled = seen.lines.filter(({ message }) => message === 'signing throttled');
+  expect(throttled.length / groups[0].requests.length).toBeLessThan(0.12);
+});

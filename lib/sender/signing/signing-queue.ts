@@ -1,4 +1,5 @@
 import type { Log } from '../../runtime/log.ts';
+import { noHabit } from '../load/habit.ts';
 import { KMS } from '../load/limits.ts';
 import { Window } from '../load/window.ts';
 import { kindOf, type Sign } from './signer.ts';
@@ -34,6 +35,8 @@ export class SigningQueue {
       } catch (error) {
         const kind = kindOf(error as Error);
         this.#log.warn({ error }, kind === 'throttled' ? 'signing throttled' : 'signing failed');
+        // To each of several senders, a quota that they share looks like a habit. But a throttled call is always load.
+        if (kind === 'throttled') this.#window.habit = noHabit();
         if (kind !== 'denied') this.#window.refused(start);
         if (kind === 'denied' || tries === KMS.tries) throw error;
       } finally {
