@@ -123,8 +123,8 @@ export interface TickAnswer {
   /** Each comes with its lane's first few bindings from its due time on, and with details if its lease is new. */
   wakeUps: (WakeUp & { taken: Taken })[];
   isBehind: boolean;
-  /** Whether it is this sender's turn to check readiness, how many others run, and whether one of them has room. */
-  upkeep?: { checkDue: boolean; others: number; hasRelief: boolean } | null;
+  /** Whether it is this sender's turn to check readiness, and whether another sender has room. */
+  upkeep?: { checkDue: boolean; hasRelief: boolean } | null;
 }
 
 /** Rows are arrays, and positions count from 1. */

@@ -1,4 +1,4 @@
-// Every number of load control. Each has a scenario in test/simulation that fails without it.
+// The numbers of load control, each with its reason. The scenarios in test/simulation show what they are for.
 import { ATTEMPT_DEADLINE_MS } from '../../contract/delivery.ts';
 
 // A server's window.

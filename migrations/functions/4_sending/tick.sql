@@ -116,7 +116,7 @@ begin
   end if;
   return (
     select json_build_object(
-      'checkDue', take_turn('check', 0.5), 'others', count(*), 'hasRelief', coalesce(bool_or(has_room(s)), false))
+      'checkDue', take_turn('check', 0.5), 'hasRelief', coalesce(bool_or(has_room(s)), false))
     from senders s where state = 'running' and not is_probe and key <> p_sender.key);
 end $$;
 
